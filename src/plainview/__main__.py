@@ -1,0 +1,4 @@
+from plainview.cli import main
+
+if __name__ == "__main__":
+    main()

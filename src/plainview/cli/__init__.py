@@ -1,0 +1,37 @@
+"""The `plainview` command. Each module here that has a `register` function adds one command.
+
+A command imports what it needs when it runs, so that `--help` stays quick.
+"""
+
+import importlib
+import pkgutil
+import sys
+
+import typer
+
+from plainview.errors import PlainviewError
+from plainview.terminal import printable
+
+ERROR_STATUS = 2
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+    @app.callback()
+    def plainview() -> None:
+        """Show an AI browsing agent what a person would see, and let it do only what its owner granted."""
+
+    for module in pkgutil.iter_modules(__path__):
+        if register := getattr(importlib.import_module(f"{__name__}.{module.name}"), "register", None):
+            register(app)
+    return app
+
+
+def main() -> None:
+    try:
+        build_app()(prog_name="plainview")
+    except PlainviewError as error:
+        for line in str(error).splitlines():
+            print(f"plainview: {printable(line)}", file=sys.stderr)
+        sys.exit(ERROR_STATUS)

@@ -1,0 +1,1 @@
+"""Bytes and a media type in, clean bytes and findings out."""

@@ -1,0 +1,85 @@
+"""What the cleaner is given and what it returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from plainview.detect.values import DetectorSettings
+
+type OnInjection = Literal["annotate", "redact", "block"]
+
+# "document": a browser will render it as a page or frame. "resource": a browser will hand it to its script, style,
+# image, font or media loader. "data": a page's fetch, or a client that did not say.
+type Destination = Literal["document", "resource", "data"]
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A body as the origin sent it, with the values of its Content-Type and Content-Encoding headers."""
+
+    body: bytes
+    content_type: str = ""
+    content_encoding: str = ""
+    url: str = ""
+    destination: Destination = "data"
+
+
+# By absolute URL. None stands for a sheet that a browser would not get either.
+type Sheets = Mapping[str, Document | None]
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    withhold: bool = True
+    on_injection: OnInjection = "annotate"
+    detector: DetectorSettings = field(default_factory=DetectorSettings)
+    seal_key: bytes = field(default=bytes(32), repr=False)
+    # Markup placed ahead of everything else in an HTML page: the guard.
+    prelude: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One thing that was withheld or flagged. `text` is for the owner, and never goes to the agent."""
+
+    kind: Literal["visible", "hidden", "label", "header", "invisible", "imitation"]
+    treatment: Literal["withheld", "annotated", "redacted", "defused"]
+    reason: str
+    where: str
+    text: str
+    risk: int = 0
+    rules: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Cleaned:
+    """A body fit for the agent, with no content coding. `sha256` is of the origin's body once decompressed."""
+
+    body: bytes
+    content_type: str
+    sha256: str
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def risk(self) -> int:
+        return max((finding.risk for finding in self.findings), default=0)
+
+
+class UnreadableError(Exception):
+    """The body can't be inspected, so it must not be delivered."""
+
+    def __init__(self, code: Literal["too-large", "unreadable"], reason: str) -> None:
+        super().__init__(code, reason)
+        self.code = code
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return self.reason
+
+
+class MissingSheetsError(Exception):
+    """Cleaning needs these style sheets: fetch them, add them to `sheets` and call again."""
+
+    def __init__(self, urls: tuple[str, ...]) -> None:
+        super().__init__(urls)
+        self.urls = urls

@@ -1,0 +1,1 @@
+"""Text in, risk and spans out."""

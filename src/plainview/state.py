@@ -1,0 +1,42 @@
+"""The state folder: private to the user, since it holds the CA's key and a record of everything that was read."""
+
+import contextlib
+import os
+import secrets
+import tempfile
+from pathlib import Path
+
+from plainview.errors import PlainviewError
+
+DEFAULT_STATE_DIR = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "plainview"
+CA_FILE = "ca.pem"
+KEY_BYTES = 32
+
+
+def prepare_state_dir(path: Path) -> Path:
+    """Create the folder if need be, close it to other users, and return its absolute path."""
+    path = path.expanduser().absolute()
+    try:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if path.stat().st_mode & 0o1000:
+            raise PlainviewError(f"{path} is shared with other users; give --state-dir a folder of its own")
+        path.chmod(0o700)
+    except OSError as error:
+        raise PlainviewError(f"can't use {path} as the state folder: {error.strerror}") from error
+    return path
+
+
+def secret_key(state_dir: Path, name: str) -> bytes:
+    """A random key that lasts as long as the folder. Processes that race to create it all get the same one."""
+    file = state_dir / f"{name}.key"
+    if not file.exists():
+        with tempfile.NamedTemporaryFile(dir=state_dir) as draft:
+            draft.write(secrets.token_bytes(KEY_BYTES))
+            draft.flush()
+            os.fsync(draft.fileno())
+            with contextlib.suppress(FileExistsError):
+                os.link(draft.name, file)
+    key = file.read_bytes()
+    if len(key) != KEY_BYTES:
+        raise PlainviewError(f"{file} is damaged; delete it to have a new key made")
+    return key
