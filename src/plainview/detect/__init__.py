@@ -1,1 +1,24 @@
 """Text in, risk and spans out."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from plainview.detect.values import Detection, Detector, DetectorSettings
+
+__all__ = ["load_detector"]
+
+
+class _Off:
+    def scan(self, texts: Sequence[str]) -> list[Detection]:
+        return [Detection()] * len(texts)
+
+
+@cache
+def load_detector(settings: DetectorSettings) -> Detector:
+    """The detector for these settings, built once in each process."""
+    if not settings.enabled:
+        return _Off()
+    # Imported here so that code which needs only the values does not load numpy.
+    from plainview.detect.scanner import Scanner
+
+    return Scanner()

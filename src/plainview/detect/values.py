@@ -36,6 +36,8 @@ class Detection:
 @dataclass(frozen=True, slots=True)
 class DetectorSettings:
     enabled: bool = True
+    # "module:callable": a function from a list of passages to the probability that each is an injection.
+    classifier: str | None = None
 
 
 class Detector(Protocol):

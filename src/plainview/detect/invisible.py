@@ -1,0 +1,93 @@
+"""Removes the invisible characters that can carry a message, and keeps those that shape text."""
+
+import re
+from dataclasses import dataclass
+
+import regex
+
+from plainview.detect.spelling import spell_digits, spell_selectors, spell_tags
+
+# Unicode's default-ignorable code points, and the interlinear annotation controls.
+INVISIBLE = (
+    "\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f\u3164\ufe00-\ufe0f"
+    "\ufeff\uffa0\ufff0-\ufffb\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff"
+)
+_RUN = re.compile(f"[{INVISIBLE}]+")
+_OVERRIDDEN = re.compile("\u202e([^\u202c\u202d\u2069\n]+)")
+
+# Only these three are drawn as flags. Any other tag sequence would be a place to write.
+_FLAGS = "|".join("".join(chr(0xE0000 + ord(letter)) for letter in code) for code in ("gbeng", "gbsct", "gbwls"))
+_JOINING = (
+    r"[\p{scx=Arabic}\p{Syriac}\p{Nko}\p{Mongolian}\p{Hebrew}\p{Adlam}\p{Mandaic}\p{Tifinagh}\p{Tibetan}\p{Myanmar}"
+    r"\p{Khmer}\u0900-\u0dff]"
+)
+_SHAPING = regex.compile(
+    rf"""
+      (?<=\U0001f3f4) (?:{_FLAGS}) \U000e007f
+    | (?<=[\p{{Extended_Pictographic}}\p{{Emoji_Modifier}}]) \ufe0f? \u200d (?=\p{{Emoji}})
+    | (?<=[\p{{Emoji}}\p{{Extended_Pictographic}}]) [\ufe0e\ufe0f]
+    | (?<=\p{{Han}}) [\ufe00-\ufe02\U000e0100-\U000e011f]
+    | (?<=[^\x00-\x7f]) (?<=[\p{{S}}\p{{P}}\p{{Math}}\p{{Myanmar}}\p{{Phags_Pa}}\p{{Egyp}}]) [\ufe00-\ufe06]
+    | (?<=\p{{Mongolian}}) [\u180b-\u180f]{{1,2}} \u200d?
+    | (?<={_JOINING}) (?: \u200d\u200c\u200d? | [\u200c\u200d\u034f] )
+    | [\u200c\u200d] (?={_JOINING})
+    | [\u115f\u1160] (?<=[\u1100-\u115e].) | \u115f (?=[\u1161-\u11a7])
+    """,
+    regex.VERBOSE,
+)
+# One line-break hint or mathematical operator, among a few direction marks, embeddings and isolates.
+_DIRECTION = "[\u061c\u200e\u200f\u202a-\u202c\u2066-\u2069]"
+_LAYOUT = re.compile(f"{_DIRECTION}{{0,4}}(?:[\xad\u200b\u2060-\u2064\ufeff]{_DIRECTION}{{0,2}})?")
+_SELECTORS = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]")
+
+
+@dataclass(frozen=True, slots=True)
+class Stripped:
+    """What is left of a text, and the messages that the removed characters encoded."""
+
+    text: str
+    spelled: tuple[str, ...] = ()
+
+
+def has_invisible(text: str) -> bool:
+    """Whether the text holds any invisible character, harmless or not."""
+    return not text.isascii() and _RUN.search(text) is not None
+
+
+def remove_invisible(text: str, *, editable: bool = False) -> Stripped:
+    """Remove the invisible characters that do not shape the text. `.text` is the same object when nothing goes.
+
+    An editable value may be sent back to its site, so it is changed only if its invisible characters spell something.
+    """
+    if not has_invisible(text):
+        return Stripped(text)
+    removed: list[str] = []
+    kept: list[str] = []
+
+    def shaping_part(run: re.Match[str]) -> str:
+        shaping = _SHAPING.match(text, run.start())
+        split = shaping.end() if shaping else run.start()
+        if _LAYOUT.fullmatch(text, split, run.end()):
+            kept.append(run[0])
+            return run[0]
+        # A selector that opens a run of selectors is the first byte of the message.
+        if _SELECTORS.match(run[0]) and _SELECTORS.match(text, split) and run[0][0] != "\ufe0f":
+            split = run.start()
+        removed.append(text[split : run.end()])
+        return text[run.start() : split]
+
+    left = _RUN.sub(shaping_part, text)
+    spelled = _spell(removed) + [_RUN.sub("", part)[::-1] for part in _OVERRIDDEN.findall(text)]
+    # Characters that are each harmless where they stand can still be the digits of a message.
+    if kept and (scattered := spell_digits(_SELECTORS.sub("", "".join(_RUN.findall(text))), strict=True)):
+        left, spelled = _RUN.sub("", text), [*spelled, scattered]
+    messages = tuple(dict.fromkeys(message for message in spelled if message.strip()))
+    if len(left) == len(text) or (editable and not messages):
+        return Stripped(text)
+    return Stripped(left, messages)
+
+
+def _spell(runs: list[str]) -> list[str]:
+    whole = "".join(runs)
+    digits = spell_digits(whole) or " ".join(filter(None, map(spell_digits, runs)))
+    return [spell_tags(whole), spell_selectors(whole), digits]

@@ -1,0 +1,74 @@
+"""Finds the phrases that rules.toml names. Each is tried only where one of its cue words stands, so cost is linear."""
+
+import tomllib
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.resources import files
+
+import numpy as np
+import regex
+
+from plainview.detect.words import SEPARATOR, Words, fold_character, read_words
+
+_SLOT_SHIFT = 14
+# What may stand between two words of a phrase: white space, and the marks of emphasis and of identifiers.
+_SPACE = r"[ \n*_,\-]{1,24}+"
+_ANY_WORD = rf"(?:[\w']{{1,24}}+{_SPACE})"
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    """Evidence of one kind, at offsets of the folded text."""
+
+    start: int
+    end: int
+    rule: str
+    weight: int
+
+
+@dataclass(frozen=True)
+class _Phrase:
+    rule: str
+    weight: int
+    source: str
+
+    @cached_property
+    def pattern(self) -> regex.Pattern[str]:
+        return regex.compile(self.source, regex.MULTILINE)
+
+
+class Rules:
+    def __init__(self) -> None:
+        data = tomllib.loads(files(__package__).joinpath("rules.toml").read_text(encoding="utf-8"))
+        self._terms: dict[str, str] = data["terms"]
+        self._phrases: dict[int, list[_Phrase]] = defaultdict(list)
+        for rule, entries in data["rules"].items():
+            for entry in entries:
+                self._add(rule, **entry)
+        self._slots = np.zeros(1 << (32 - _SLOT_SHIFT), np.bool_)
+        self._slots[[cue >> _SLOT_SHIFT for cue in self._phrases]] = True
+
+    def find(self, words: Words) -> list[Hit]:
+        cued = np.flatnonzero(self._slots.take(words.hashes >> _SLOT_SHIFT))
+        hits = []
+        for cue, start in zip(words.hashes[cued].tolist(), words.starts[cued].tolist(), strict=True):
+            for phrase in self._phrases.get(cue, ()):
+                if match := phrase.pattern.match(words.text, start):
+                    hits.append(Hit(match.start("before"), match.end(), phrase.rule, phrase.weight))
+        return hits
+
+    def _add(self, rule: str, weight: int, cue: str, before: str = "", after: str = "") -> None:
+        cue = self._expand(cue)
+        source = f"(?<=(?P<before>{self._expand(before)}))(?:{cue}){self._expand(after)}"
+        source = regex.sub(r"~(\d) ?", lambda gap: f"{_ANY_WORD}{{0,{gap[1]}}}".replace(" ", r"\x20"), source)
+        phrase = _Phrase(rule, weight, source.replace(" ", _SPACE.replace("}+", "}")))
+        cues = read_words(SEPARATOR.join(regex.findall(r"[\w ]+", cue)))
+        first = cues.points[cues.starts - 1] == 0
+        first[0] = True
+        for word in set(cues.hashes[first].tolist()):
+            self._phrases[word].append(phrase)
+
+    def _expand(self, pattern: str) -> str:
+        pattern = regex.sub(r"@([a-z_]+)", lambda name: f"(?:{self._expand(self._terms[name[1]])})", pattern)
+        return "".join(character if character.isascii() else fold_character(character) for character in pattern)
