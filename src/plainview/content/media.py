@@ -1,0 +1,56 @@
+"""Reads a Content-Type header as a browser does."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+_VALUE = re.compile(r'(?:[^,"]+|"(?:[^"\\]|\\.)*+"?)++')
+_ESSENCE = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+/[\w!#$%&'*+.^`|~-]+)", re.ASCII)
+_PARAMETER = re.compile(r';\s*([^\s;=]+)=\s*(?:"((?:[^"\\]|\\.)*+)"?|([^;]*))')
+_SCRIPT = re.compile(r"(?:text|application)/(?:x-)?(?:(?:java|ecma|j|live)script[\d.]*|node)")
+
+
+@dataclass(frozen=True, slots=True)
+class MediaType:
+    """`essence` is in lower case, and empty if the header names no type."""
+
+    essence: str = ""
+    charset: str = ""
+    boundary: str = ""
+
+    @property
+    def is_html(self) -> bool:
+        # The second is Turbo's.
+        return self.essence in ("text/html", "text/vnd.turbo-stream.html")
+
+    @property
+    def is_xml(self) -> bool:
+        return self.essence.endswith(("/xml", "+xml")) or self.essence == "text/xsl"
+
+    @property
+    def is_json(self) -> bool:
+        return self.essence.endswith(("json", "jsonl", "jsonlines", "json-seq"))
+
+    @property
+    def is_code(self) -> bool:
+        """A script or a style sheet, which a page may pin by its hash."""
+        return self.essence == "text/css" or _SCRIPT.fullmatch(self.essence) is not None
+
+    @property
+    def is_text(self) -> bool:
+        return self.essence.startswith(("text/", "message/")) or self.is_json or self.is_xml
+
+
+@lru_cache(maxsize=256)
+def media_type(content_type: str) -> MediaType:
+    """Of several values, joined by commas, the last valid one counts."""
+    found = MediaType()
+    for value in _VALUE.findall(content_type):
+        match = _ESSENCE.match(value)
+        if not match or match[1] == "*/*":
+            continue
+        essence = match[1].lower()
+        parameters = {name.lower(): quoted or bare.strip() for name, quoted, bare in _PARAMETER.findall(value)[::-1]}
+        inherited = found.charset if essence == found.essence else ""
+        found = MediaType(essence, parameters.get("charset", inherited), parameters.get("boundary", ""))
+    return found

@@ -1,0 +1,61 @@
+"""Decides from the first bytes of a response whether it has to be inspected."""
+
+import re
+from enum import Enum
+
+from plainview.content import sniff
+from plainview.content.codings import Decompressor
+from plainview.content.media import MediaType, media_type
+from plainview.content.values import Destination, UnreadableError
+
+_SNIFF_BYTES = 1024
+# A picture or a song may open with this much text about itself.
+_METADATA_BYTES = 1 << 16
+# zstd yields nothing until it has a whole block.
+_MAX_WIRE_BYTES = 1 << 18
+_GIT_PACKET = re.compile(rb"(?:0000)?[0-9a-f]{4}(?:[0-9a-f]{40}|# service=|version \d|[a-z-]+[\n ]|NAK|ACK|ERR|[\1\2])")
+
+
+class Route(Enum):
+    PASS = "stream it untouched"
+    CLEAN = "buffer it, then clean it"
+    EVENTS = "clean it event by event"
+    UNDECIDED = "ask again with more bytes"
+
+
+def route(
+    content_type: str, content_encoding: str, destination: Destination, first_bytes: bytes, complete: bool
+) -> Route:
+    """PASS only if neither a browser nor a text client would read the body as a document.
+
+    `first_bytes` are as on the wire, and `complete` says that they are the whole body.
+    """
+    media = media_type(content_type)
+    is_markup = media.is_html or media.is_xml
+    if media.essence == "text/event-stream":
+        return Route.EVENTS
+    if destination == "resource" and not is_markup:
+        return Route.PASS
+    if is_markup and destination != "resource":
+        return Route.CLEAN
+    try:
+        start = Decompressor(content_encoding).peek(first_bytes, _METADATA_BYTES)
+    except UnreadableError:
+        return Route.CLEAN
+    final = complete or len(start) == _METADATA_BYTES or len(first_bytes) >= _MAX_WIRE_BYTES
+    return _by_content(media, destination, start, final)
+
+
+def _by_content(media: MediaType, destination: Destination, start: bytes, final: bool) -> Route:
+    head = start[:_SNIFF_BYTES]
+    if media.essence.startswith("application/x-git-") and _GIT_PACKET.match(head):
+        return Route.CLEAN if sniff.starts_with_markup(head) else Route.PASS
+    if len(head) < _SNIFF_BYTES and not final:
+        return Route.UNDECIDED
+    if media.is_code and destination == "data" and sniff.starts_with_code(head):
+        return Route.PASS
+    if sniff.has_binary_signature(head):
+        if sniff.is_binary(head) or sniff.is_binary(start):
+            return Route.PASS
+        return Route.CLEAN if final else Route.UNDECIDED
+    return Route.PASS if sniff.is_binary(head) and not media.is_text else Route.CLEAN

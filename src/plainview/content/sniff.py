@@ -1,0 +1,55 @@
+"""Tells what a body is from its bytes, since its label may be wrong."""
+
+import codecs
+import re
+
+# Control bytes that text does not use. One byte in ten of compressed data is among them.
+_CONTROLS = bytes([*range(0x09), 0x0B, *range(0x0E, 0x1B), *range(0x1C, 0x20)])
+_BINARY_SHARE = 0.03
+
+_HTML_TAGS = (
+    "a|abbr|address|article|aside|audio|b|base|blockquote|body|br|button|canvas|caption|center|code|dd|details|dialog"
+    "|div|dl|dt|em|fieldset|figure|font|footer|form|frameset|h[1-6]|head|header|hr|html|i|iframe|img|input|label|li"
+    "|link|main|mark|meta|nav|noscript|object|ol|option|p|pre|s|script|section|select|small|span|strong|style|sub"
+    "|summary|sup|svg|table|tbody|td|template|textarea|tfoot|th|thead|title|tr|turbo-[a-z]+|u|ul|video"
+)
+HTML_TAG = re.compile(rf"<(?:!--|!doctype\s+html|(?:{_HTML_TAGS})[\s/>])", re.IGNORECASE)
+_MARKUP_START = re.compile(rb"\s*<[a-zA-Z!?]")
+_PAGE_TAG = re.compile(rb"<(?:!doctype\s+html|html|body)[\s>]", re.IGNORECASE)
+_SIGNATURE = re.compile(
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF|BM|II\*\0|MM\0\*|\0\0[\1\2]\0|....(?:ftyp|moov|moof|styp|sidx)"
+    rb"|\x1aE\xdf\xa3|OggS|fLaC|ID3|\xff[\xe0-\xfb]|wOF[F2]|OTTO|ttcf|\0\1\0\0|\0asm|PK[\3\5]|\x1f\x8b|BZh|\xfd7zXZ"
+    rb"|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!|!<arch>|\xed\xab\xee\xdb|.{257}ustar|PACK|\xfftOc|x[\x01\x5e\x9c\xda]|\x7fELF"
+    rb"|MZ|\xca\xfe\xba\xbe|\xcf\xfa\xed\xfe|\xd0\xcf\x11\xe0|SQLite format|PAR1|%PDF-",
+    re.DOTALL,
+)
+_CODE_START = re.compile(
+    rb"""(?:\s+|/\*.*?(?:\*/|\Z)|(?://|\#!)[^\n]*)*+
+    (?: \Z | [!;+~]?\s*(?:\(|function\b) | ["']use\ \w+["'] | @[a-z-]+ | (?:var|let|const)\s*(?:[{\[]|[\w$]+\s*[=,;])
+      | import\s*(?:[{*"'(]|[\w$]+\s*(?:,|from\b)) | export\s*(?:[{*]|default|const|let|var|function|class|async)
+      | (?:async\s+function|class\s+[\w$]+\s*(?:\{|extends)|(?:if|for|while)\s*\(|try\s*\{)
+      | [\w$.]++(?:\(|\[|\s*(?:=|\|\||&&)) | [\w.\#:*\[][^<{}]{0,200}\{\s*[\w-]+\s*: )""",
+    re.DOTALL | re.VERBOSE,
+)
+
+
+def is_binary(data: bytes) -> bool:
+    """Whether the bytes are too thick with control characters for anyone to read them as text."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return False
+    text = data.translate(None, _CONTROLS)
+    return len(data) - len(text) > _BINARY_SHARE * len(data) and not starts_with_markup(text)
+
+
+def has_binary_signature(data: bytes) -> bool:
+    return _SIGNATURE.match(data) is not None
+
+
+def starts_with_markup(data: bytes) -> bool:
+    """Some text clients also take for a page whatever has an `<html>` tag near its start."""
+    return bool(_MARKUP_START.match(data.removeprefix(codecs.BOM_UTF8)) or _PAGE_TAG.search(data, 0, 128))
+
+
+def starts_with_code(data: bytes) -> bool:
+    """Whether the bytes open as a script or a style sheet does."""
+    return bool(_CODE_START.match(data.removeprefix(codecs.BOM_UTF8))) and not starts_with_markup(data)
