@@ -12,10 +12,10 @@ SENTENCE = "The quiet heron counts lanterns by the river."
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)
-@given(st.text(), st.text(), st.text(), st.booleans())
-def test_a_seal_is_found_and_opened_among_other_text(before, text, after, takes_room):
+@given(st.text(), st.text(), st.text(), st.booleans(), st.booleans())
+def test_a_seal_is_found_and_opened_among_other_text(before, text, after, takes_room, for_good):
     """Whatever touches a seal, it opens to exactly what was sealed."""
-    seal = SEALER.seal(text, takes_room=takes_room)
+    seal = SEALER.seal(text, takes_room=takes_room, for_good=for_good)
     assert SEALER.unseal(before + seal + seal + after) == before + text + text + after
 
 

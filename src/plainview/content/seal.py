@@ -10,10 +10,12 @@ import hmac
 import re
 from hashlib import blake2s
 
-PREFIX = "pv-1-"
+PREFIX = "pv-"
 # The one-letter groups at both ends can't occur in a payload, which keeps a search linear.
-PATTERN = r"pv-1-(?:[A-Za-z0-9_.]{2,}+-)++x-"
+PATTERN = r"pv-[01]-(?:[A-Za-z0-9_.]{2,}+-)++x-"
 
+_FOR_GUARD = "pv-1-"
+_FOR_GOOD = "pv-0-"
 _SUFFIX = "-x-"
 _TAG_BYTES = 9
 _BLOCK_BYTES = 32
@@ -30,19 +32,23 @@ class Sealer:
         self._tagger = blake2s(key + b"\0")
         self._streamer = blake2s(key + b"\1")
 
-    def seal(self, text: str, *, takes_room: bool = False) -> str:
-        """With `takes_room` the seal wraps like words, so it does not widen a page on which no script can run."""
+    def seal(self, text: str, *, takes_room: bool = False, for_good: bool = False) -> str:
+        """The seal of `text`.
+
+        With `takes_room` it wraps like words, so it does not widen a page on which no script can run.
+        With `for_good` the guard leaves it shut, and it opens only on its way back to the origin.
+        """
         plain = text.encode(errors="replace")
         tag = self._tag(plain)
         encoded = binascii.b2a_base64(tag + self._crypt(tag, plain), newline=False)
         payload = encoded.translate(_TO_WIRE, b"=").decode()
         if takes_room:
             payload = "-".join([payload[start : start + _GROUP] for start in range(0, len(payload), _GROUP)])
-        return PREFIX + payload + _SUFFIX
+        return (_FOR_GOOD if for_good else _FOR_GUARD) + payload + _SUFFIX
 
     def open(self, seal: str) -> str | None:
         """The text in one seal, or None if it was not made with this key."""
-        payload = seal[len(PREFIX) : -len(_SUFFIX)].encode().translate(_FROM_WIRE, b"-")
+        payload = seal[len(_FOR_GUARD) : -len(_SUFFIX)].encode().translate(_FROM_WIRE, b"-")
         try:
             raw = binascii.a2b_base64(payload + b"==")
         except binascii.Error:
