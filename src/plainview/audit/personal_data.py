@@ -1,0 +1,40 @@
+"""Mail addresses, phone numbers and card numbers, told apart from the many numbers that URLs hold."""
+
+import re
+from collections.abc import Iterator
+
+# The domain stays: it tells where data was headed. "logo@2x.png" and "/@user@host" are not addresses.
+_MAILBOX = re.compile(
+    rb"(?<![\w.+@\x80-\xff-])([\w.+\x80-\xff-]{1,128}+)@(?:[A-Za-z0-9\x80-\xff-]{1,63}+\.){1,8}"
+    rb"(?!(?:png|jpe?g|gif|webp|avif|svg|m?js|css|json|html?)\b)[A-Za-z]{2,24}(?![\w-]|\.\w)"
+)
+_ALONE = rb"(?<![\w./+#-])"
+_END = rb"(?![\w/]|[.:-]\w)"
+_PHONE = re.compile(
+    _ALONE + rb"(\+[1-9](?:[ .()-]{0,2}\d){7,14}"
+    rb"|(?:1[ -])?(?:\([2-9]\d\d\)[ +]?|[2-9]\d\d[ .-])\d{3}[ .-]\d{4}"
+    rb"|\(?0[1-9]\d{0,3}\)? \d(?: ?\d){6,8})" + _END
+)
+_NAMED_PHONE = re.compile(
+    rb"(?i)(?<![a-z])(?:tel|(?:tele)?phone|mobile)(?:_?number)?[:=] ?(\+?\d(?:[ +.()-]?\d){6,14})\b"
+)
+_CARD = re.compile(
+    _ALONE + rb"(?<![Ii][Dd]=)(?=4|5[1-5]|2[2-7]|3[04-8]|6[0245])"
+    rb"(\d{14,16}|\d{4}([ +-])\d{4}\2\d{4}\2\d{4}|\d{4}([ +-])\d{6}\3\d{4,5})" + _END
+)
+_MANY_DIGITS = re.compile(rb"\d(?:[ +.()-]{0,2}\d){6}")
+
+
+def _passes_luhn(number: bytes) -> bool:
+    digits = [int(digit) for digit in reversed(number.decode()) if digit.isdigit()]
+    return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
+
+
+def find_personal_data(text: bytes) -> Iterator[tuple[int, int, bytes]]:
+    """Start, end and the mask to put there."""
+    if b"@" in text:
+        yield from ((*match.span(1), b"[mail]") for match in _MAILBOX.finditer(text))
+    if _MANY_DIGITS.search(text):
+        yield from ((*match.span(1), b"[card]") for match in _CARD.finditer(text) if _passes_luhn(match[1]))
+        for pattern in (_PHONE, _NAMED_PHONE):
+            yield from ((*match.span(1), b"[phone]") for match in pattern.finditer(text))

@@ -1,0 +1,114 @@
+"""Takes secrets and personal data out of whatever is about to be logged."""
+
+import dataclasses
+import functools
+import math
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+from plainview.audit.personal_data import find_personal_data
+from plainview.audit.secret_shapes import find_secrets, is_secret_name
+from plainview.policy.encodings import KnownValues, readings
+
+REDACTED = "[redacted]"
+MAX_SECRETS = 10_000
+MAX_SECRET_CHARACTERS = 2_000_000
+_MAX_CACHED_BYTES = 400
+
+type _Mask = tuple[int, int, bytes]
+
+
+class _Secrets:
+    """Known secrets. Past the bound, the one that was registered longest ago makes room, unless it is pinned."""
+
+    def __init__(self) -> None:
+        self.values = KnownValues()
+        self._by_age: dict[str, None] = {}
+        self._characters = 0
+        self._lock = threading.Lock()
+
+    def add(self, value: str, pinned: bool) -> None:
+        with self._lock:
+            if value in self._by_age:
+                del self._by_age[value]
+                self._characters -= len(value)
+            elif value in self.values:
+                return
+            self.values.add(value)
+            if not pinned and value in self.values:
+                self._by_age[value] = None
+                self._characters += len(value)
+            while len(self._by_age) > MAX_SECRETS or self._characters > MAX_SECRET_CHARACTERS:
+                oldest = next(iter(self._by_age))
+                del self._by_age[oldest]
+                self._characters -= len(oldest)
+                self.values.discard(oldest)
+
+
+# One set for the process, so that no log of it can miss a secret that another was told about.
+_SECRETS = _Secrets()
+
+
+class Redactor:
+    def __init__(self, mask_personal_data: bool = True) -> None:
+        self._mask_personal_data = mask_personal_data
+
+    def add(self, value: str, *, pinned: bool = False) -> None:
+        """Keep `value`, plain or encoded, out of every log of this process. Cheap to repeat, which keeps it fresh.
+
+        Values under six bytes are ignored. Pin those from the owner's configuration: they never make room for others.
+        """
+        _SECRETS.add(value, pinned)
+
+    def text(self, text: str) -> str:
+        data = text.encode(errors="replace")
+        masks = (_cached_masks if len(data) <= _MAX_CACHED_BYTES else _masks)(data, self._mask_personal_data)
+        if _SECRETS.values:
+            masks += tuple((found.start, found.end, REDACTED.encode()) for found in _SECRETS.values.find(data))
+        if not masks and text.isascii():
+            return text
+        return _apply(data, masks).decode(errors="replace")
+
+    def fields(self, fields: Mapping[Any, Any]) -> dict[str, Any]:
+        """A copy that JSON can hold, redacted at every depth."""
+        return {
+            name: REDACTED if value and isinstance(value, str) and is_secret_name(name) else self._value(value)
+            for name, value in zip(map(str, fields), fields.values(), strict=True)
+        }
+
+    def _value(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self.text(value)
+        if value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
+            return value
+        if isinstance(value, list | tuple | set | frozenset):
+            return [self._value(item) for item in value]
+        if isinstance(value, Mapping):
+            # Nested names may come from a page, as those of a form's fields do.
+            return {self.text(name): item for name, item in self.fields(value).items()}
+        if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            return self.fields(dataclasses.asdict(value))
+        return self.text(str(value))
+
+
+def _masks(data: bytes, mask_personal_data: bool) -> tuple[_Mask, ...]:
+    masks: list[_Mask] = []
+    for text, locate in readings(data):
+        masks += ((locate(start), locate(end), REDACTED.encode()) for start, end in find_secrets(text))
+        if mask_personal_data:
+            masks += ((locate(start), locate(end), mask) for start, end, mask in find_personal_data(text))
+    return tuple(masks)
+
+
+_cached_masks = functools.lru_cache(maxsize=2048)(_masks)
+
+
+def _apply(data: bytes, masks: tuple[_Mask, ...]) -> bytes:
+    parts = []
+    done = 0
+    for start, end, mask in sorted(masks, key=lambda mask: (mask[0], -mask[1])):
+        if start >= done:
+            parts += [data[done:start], mask]
+        done = max(done, end)
+    return b"".join([*parts, data[done:]])

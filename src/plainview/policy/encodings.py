@@ -1,0 +1,135 @@
+r"""Find known values in bytes: plain, percent-encoded, JSON-escaped, hex, or base64 at any alignment."""
+
+import base64
+import bisect
+import json
+import re
+import string
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from urllib.parse import quote_from_bytes, unquote_to_bytes
+
+# Anything shorter turns up in ordinary text by chance.
+MIN_VALUE_BYTES = 6
+MAX_DECODING_DEPTH = 3
+
+# A text is sampled every _STEP bytes, so each form is indexed at _STEP neighbouring offsets.
+_GRAM = 4
+_STEP = MIN_VALUE_BYTES - _GRAM + 1
+# Host names lose their case, forms turn spaces into plus signs, and base64 has two alphabets.
+_FOLD = bytes.maketrans(string.ascii_uppercase.encode() + b" -_", string.ascii_lowercase.encode() + b"++/")
+_ESCAPE = re.compile(rb"%([0-9A-Fa-f]{2})|\\(/)|\\u00([0-7][0-9A-Fa-f])|(?<=[A-Za-z0-9+/]{4})\r?\n")
+
+
+@dataclass(frozen=True, slots=True)
+class Occurrence:
+    """`data[start:end]` spells `value`."""
+
+    start: int
+    end: int
+    value: str
+
+
+def readings(data: bytes) -> Iterator[tuple[bytes, Callable[[int], int]]]:
+    """`data`, then `data` with each further layer of escapes undone, each with a map of its offsets onto `data`."""
+    locate: Callable[[int], int] = int
+    yield data, locate
+    for _ in range(MAX_DECODING_DEPTH):
+        if not (b"%" in data or b"\\" in data or b"\n" in data):
+            return
+        decoded = _ESCAPE.sub(_unescape, data)
+        if len(decoded) == len(data):
+            return
+        data, locate = decoded, _Offsets(data, locate)
+        yield data, locate
+
+
+def _unescape(match: re.Match[bytes]) -> bytes:
+    digits = match[1] or match[3]
+    return bytes([int(digits, 16)]) if digits else match[2] or b""
+
+
+class _Offsets:
+    """Maps offsets back through one layer of escapes. Few texts have a hit, so the table is built on first use."""
+
+    def __init__(self, escaped: bytes, outer: Callable[[int], int]) -> None:
+        self._escaped = escaped
+        self._outer = outer
+        self._ends: list[int] = []
+        self._shifts = [0]
+
+    def __call__(self, offset: int) -> int:
+        if not self._ends:
+            for match in _ESCAPE.finditer(self._escaped):
+                self._shifts.append(self._shifts[-1] + len(match[0]) - len(_unescape(match)))
+                self._ends.append(match.end() - self._shifts[-1])
+        return self._outer(offset + self._shifts[bisect.bisect_right(self._ends, offset)])
+
+
+def _base64_cores(value: bytes) -> Iterator[bytes]:
+    """For each of the three alignments, the characters that do not depend on the bytes around `value`."""
+    for lead, skipped in enumerate((0, 2, 3)):
+        yield base64.b64encode(bytes(lead) + value)[skipped : (lead + len(value)) * 4 // 3]
+
+
+def _forms(value: str) -> set[bytes]:
+    plain = value.encode(errors="replace")
+    forms = {json.dumps(value)[1:-1].encode()}
+    for spelling in {plain, unquote_to_bytes(plain), quote_from_bytes(plain, safe="").encode()}:
+        forms.update((spelling, spelling.hex().encode(), *_base64_cores(spelling)))
+    return {form.translate(_FOLD) for form in forms if len(form) >= MIN_VALUE_BYTES}
+
+
+def _grams(form: bytes) -> Iterator[tuple[bytes, int]]:
+    """Taken from the middle, since tokens of one issuer share their beginning, and often their end."""
+    first = (len(form) - MIN_VALUE_BYTES) * 3 // 4
+    for offset in range(first, first + _STEP):
+        yield form[offset : offset + _GRAM], offset
+
+
+class KnownValues:
+    """A set of strings to look for, in any letter case. A search costs about the same however many there are.
+
+    It has no bound of its own. One thread may change it while others search.
+    """
+
+    def __init__(self) -> None:
+        self._values: set[str] = set()
+        self._index: dict[bytes, tuple[tuple[bytes, int, str], ...]] = {}
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __contains__(self, value: str) -> bool:
+        return value in self._values
+
+    def add(self, value: str) -> None:
+        """A value shorter than MIN_VALUE_BYTES is ignored."""
+        if value in self._values or len(value.encode(errors="replace")) < MIN_VALUE_BYTES:
+            return
+        self._values.add(value)
+        for form in _forms(value):
+            for gram, offset in _grams(form):
+                self._index[gram] = (*self._index.get(gram, ()), (form, offset, value))
+
+    def discard(self, value: str) -> None:
+        if value not in self._values:
+            return
+        self._values.remove(value)
+        for gram in {gram for form in _forms(value) for gram, _ in _grams(form)}:
+            if others := tuple(candidate for candidate in self._index[gram] if candidate[2] != value):
+                self._index[gram] = others
+            else:
+                del self._index[gram]
+
+    def find(self, data: bytes) -> Iterator[Occurrence]:
+        """Every place where `data` spells a known value, in no set order. Places may overlap or repeat."""
+        if not self._values or len(data) < MIN_VALUE_BYTES:
+            return
+        index = self._index
+        for reading, locate in readings(data):
+            text = reading.translate(_FOLD)
+            for at in range(0, len(text) - _GRAM + 1, _STEP):
+                for form, offset, value in index.get(text[at : at + _GRAM], ()):
+                    if at >= offset and text.startswith(form, at - offset):
+                        yield Occurrence(locate(at - offset), locate(at - offset + len(form)), value)
