@@ -1,9 +1,10 @@
 """Words an entry of the audit log or the live log for a person."""
 
 import json
+import os
 from collections.abc import Iterator, Mapping
 from datetime import datetime
-from typing import Any
+from typing import Any, TextIO
 
 from plainview.audit.format import DAMAGED, OWN_FIELDS
 from plainview.detect.values import ALERT_RISK, NOTE_RISK
@@ -11,8 +12,9 @@ from plainview.terminal import printable
 
 MAX_FINDINGS_SHOWN = 5
 _LABEL_WIDTH = 9
+_NO_SOURCE = (None, "", "default")
 _COLOURS = {"red": "1;31", "yellow": "1;33", "green": "32", "blue": "36", "dim": "2"}
-_PLACES = {
+PLACES = {
     "visible": "visible text",
     "hidden": "hidden text",
     "label": "a label",
@@ -26,6 +28,10 @@ _UNSHOWN_FIELDS = OWN_FIELDS | {"level", "task", "content_sha256", "replica"}
 type Event = Mapping[str, Any]
 # A label, its colour, the first line, and further lines.
 type _Wording = tuple[str, str, str, list[str]]
+
+
+def wants_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 def paint(text: str, colour: str, enabled: bool = True) -> str:
@@ -51,9 +57,6 @@ def render(event: Event, *, colour: bool = False, date: bool = False) -> str:
     tail = paint(f"  [{source}]", "dim", colour) if source else ""
     indent = " " * (len(when) + _LABEL_WIDTH + 1)
     return "\n".join([f"{lead} {first}{tail}".rstrip(), *(indent + line for line in rest)])
-
-
-_NO_SOURCE = (None, "", "default")
 
 
 def _local_time(time: object, layout: str) -> str:
@@ -101,7 +104,7 @@ def _flagged(event: Event) -> Iterator[str]:
         rules = finding.get("rules")
         why = ", ".join(map(_shown, rules)) if rules and isinstance(rules, list | tuple) else ""
         where = f" in {_shown(finding['where'], 50)}" if finding.get("where") else ""
-        what = f"{_shown(finding.get('treatment', 'flagged'))} {_PLACES.get(kind, kind)}{where}"
+        what = f"{_shown(finding.get('treatment', 'flagged'))} {PLACES.get(kind, kind)}{where}"
         yield f"{what}: “{_shown(finding.get('text', ''), 100)}”" + (f"  ({why})" if why else "")
     if len(flagged) > MAX_FINDINGS_SHOWN:
         yield f"and {len(flagged) - MAX_FINDINGS_SHOWN} more"

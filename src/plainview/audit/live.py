@@ -3,7 +3,6 @@
 import contextlib
 import json
 import logging
-import os
 import sys
 from typing import Any
 
@@ -11,7 +10,7 @@ import structlog
 from structlog.typing import EventDict
 
 from plainview.audit.format import timestamp
-from plainview.audit.lines import render
+from plainview.audit.lines import render, wants_colour
 from plainview.audit.redaction import Redactor
 
 __all__ = ["configure_logging", "render"]
@@ -35,7 +34,7 @@ def configure_logging(*, mask_personal_data: bool = True) -> None:
     """Set up structlog for this process, with the audit log's redaction and the secrets registered there."""
     redactor = Redactor(mask_personal_data)
     readable = sys.stdout.isatty()
-    colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    colour = wants_colour(sys.stdout)
 
     def to_line(_logger: Any, _method: str, fields: EventDict) -> str:
         event = {"event": None, "time": timestamp(), **redactor.fields(fields)}

@@ -1,13 +1,17 @@
 """Ed25519 checkpoints. Each signs the hash of the entry before it, and so everything up to there."""
 
 import base64
+import contextlib
 import hashlib
+import json
+from pathlib import Path
 
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from plainview.audit.format import Entry
+from plainview.errors import PlainviewError
 
 
 def signing_key(key: bytes) -> Ed25519PrivateKey:
@@ -22,12 +26,20 @@ def to_pem(public_key: Ed25519PublicKey) -> bytes:
     return public_key.public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo)
 
 
-def from_pem(pem: bytes) -> Ed25519PublicKey | None:
-    try:
-        public_key = serialization.load_pem_public_key(pem)
-    except (ValueError, UnsupportedAlgorithm):
-        return None
-    return public_key if isinstance(public_key, Ed25519PublicKey) else None
+def read_public_key(file: Path) -> Ed25519PublicKey:
+    with contextlib.suppress(ValueError, UnsupportedAlgorithm):
+        public_key = serialization.load_pem_public_key(file.read_text("utf-8-sig").encode())
+        if isinstance(public_key, Ed25519PublicKey):
+            return public_key
+    raise PlainviewError(f"{file} is not an Ed25519 public key in PEM form; use a copy of the log's audit.pub")
+
+
+def read_checkpoint(file: Path) -> Entry:
+    with contextlib.suppress(ValueError, RecursionError):
+        checkpoint = json.loads(file.read_bytes())
+        if isinstance(checkpoint, dict) and "ed25519" in checkpoint:
+            return checkpoint
+    raise PlainviewError(f"{file} is not one checkpoint, as `plainview audit checkpoint` prints it")
 
 
 def _message(seq: object, digest: object, time: object) -> bytes:

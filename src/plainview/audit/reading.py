@@ -1,0 +1,59 @@
+"""Reads entries back. Lines that are not entries are passed over: judging them is the job of `verify`."""
+
+import contextlib
+import heapq
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from plainview.audit.format import Entry, parse_entry
+from plainview.audit.snapshot import lines, snapshot
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """Just past entry `seq`. With the `offset` at which that entry starts, a reader need not search for it."""
+
+    seq: int = 0
+    offset: int = 0
+
+
+def read_entries(state_dir: Path) -> Iterator[Entry]:
+    """Every entry, oldest first and one at a time, rotated files included. A folder without a log has none."""
+    return (entry for entry, _ in read_new(state_dir))
+
+
+def read_new(state_dir: Path, after: Position | None = None) -> Iterator[tuple[Entry, Position]]:
+    """The entries past `after`, each with the position to ask from next time. It holds across rotation."""
+    after = after or Position()
+    while True:
+        with snapshot(state_dir.expanduser()) as log, contextlib.suppress(FileNotFoundError):
+            start = after
+            for _, file, size in log.files(start.seq):
+                _seek(file, start)
+                offset = file.tell()
+                for line in lines(file, size):
+                    entry = parse_entry(line) if line.endswith(b"\n") else None
+                    if entry and entry["seq"] > start.seq:
+                        after = Position(entry["seq"], offset)
+                        yield entry, after
+                    offset += len(line)
+            return
+
+
+def _seek(file: BinaryIO, position: Position) -> None:
+    if position.offset > 0:
+        file.seek(position.offset)
+        entry = parse_entry(file.readline())
+        if not entry or entry["seq"] != position.seq:
+            file.seek(0)
+
+
+def merge_entries(replicas: Mapping[str, Iterator[Entry]]) -> Iterator[Entry]:
+    """The entries of several logs in order of time, each with its log's name as `replica`."""
+
+    def named(name: str) -> Iterator[Entry]:
+        return ({**entry, "replica": name} for entry in replicas[name])
+
+    return heapq.merge(*map(named, replicas), key=lambda entry: entry["time"])
