@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import time
+import weakref
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -16,6 +17,16 @@ from plainview.audit.settings import AuditSettings
 from plainview.state import secret_key
 
 _DAY = 86400
+_CHAINS: "weakref.WeakSet[Chain]" = weakref.WeakSet()
+
+
+def _close_in_child() -> None:
+    """A forked child would share its parent's lock, and keep it held if the parent were killed."""
+    for chain in _CHAINS:
+        chain.close()
+
+
+os.register_at_fork(after_in_child=_close_in_child)
 
 
 class _File:
@@ -59,14 +70,10 @@ class Chain:
         self._head_file = _File(state_dir / stored.HEAD_FILE, 0)
         self._head = Head()
         self._head_bytes: bytes | None = None
-        self._pid = os.getpid()
         self._names_synced = False
+        _CHAINS.add(self)
 
     def __enter__(self) -> None:
-        if self._pid != os.getpid():
-            # A forked child would share its parent's lock.
-            self.close()
-            self._pid = os.getpid()
         while True:
             if self._head_file.fd < 0:
                 self._head_file.open()

@@ -8,21 +8,20 @@ _MAILBOX = re.compile(
     rb"(?<![\w.+@\x80-\xff-])([\w.+\x80-\xff-]{1,128}+)@(?:[A-Za-z0-9\x80-\xff-]{1,63}+\.){1,8}"
     rb"(?!(?:png|jpe?g|gif|webp|avif|svg|m?js|css|json|html?)\b)[A-Za-z]{2,24}(?![\w-]|\.\w)"
 )
-_ALONE = rb"(?<![\w./+#-])"
 _END = rb"(?![\w/]|[.:-]\w)"
 _PHONE = re.compile(
-    _ALONE + rb"(\+[1-9](?:[ .()-]{0,2}\d){7,14}"
+    rb"(\+[1-9](?:[ .()-]{0,2}\d){7,14}"
     rb"|(?:1[ -])?(?:\([2-9]\d\d\)[ +]?|[2-9]\d\d[ .-])\d{3}[ .-]\d{4}"
     rb"|\(?0[1-9]\d{0,3}\)? \d(?: ?\d){6,8})" + _END
 )
-_NAMED_PHONE = re.compile(
-    rb"(?i)(?<![a-z])(?:tel|(?:tele)?phone|mobile)(?:_?number)?[:=] ?(\+?\d(?:[ +.()-]?\d){6,14})\b"
-)
+_NAMED_PHONE = re.compile(rb"(?:tel(?<![a-z]tel)|phone|mobile)(?:_?number)?[:=] ?(\+?\d(?:[ +.()-]?\d){6,14})\b")
 _CARD = re.compile(
-    _ALONE + rb"(?<![Ii][Dd]=)(?=4|5[1-5]|2[2-7]|3[04-8]|6[0245])"
+    rb"(?<![Ii][Dd]=)(?=4|5[1-5]|2[2-7]|3[04-8]|6[0245])"
     rb"(\d{14,16}|\d{4}([ +-])\d{4}\2\d{4}\2\d{4}|\d{4}([ +-])\d{6}\3\d{4,5})" + _END
 )
-_MANY_DIGITS = re.compile(rb"\d(?:[ +.()-]{0,2}\d){6}")
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+# Where a number may start. Trying the patterns only there is several times quicker than searching with them.
+_NUMBER = re.compile(rb"[+(\d](?<![\w./+#-].)(?=(?:[ +.()-]{0,2}\d){8})")
 
 
 def _passes_luhn(number: bytes) -> bool:
@@ -34,7 +33,12 @@ def find_personal_data(text: bytes) -> Iterator[tuple[int, int, bytes]]:
     """Start, end and the mask to put there."""
     if b"@" in text:
         yield from ((*match.span(1), b"[mail]") for match in _MAILBOX.finditer(text))
-    if _MANY_DIGITS.search(text):
-        yield from ((*match.span(1), b"[card]") for match in _CARD.finditer(text) if _passes_luhn(match[1]))
-        for pattern in (_PHONE, _NAMED_PHONE):
-            yield from ((*match.span(1), b"[phone]") for match in pattern.finditer(text))
+    if b"0000000" not in text.translate(_DIGITS_AS_ZERO, b" +.()-"):
+        return
+    for number in _NUMBER.finditer(text):
+        if (card := _CARD.match(text, number.start())) and _passes_luhn(card[0]):
+            yield *card.span(), b"[card]"
+        elif phone := _PHONE.match(text, number.start()):
+            yield *phone.span(), b"[phone]"
+    for phone in _NAMED_PHONE.finditer(text.lower()):
+        yield *phone.span(1), b"[phone]"

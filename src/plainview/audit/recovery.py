@@ -62,5 +62,6 @@ def _without_head(state_dir: Path, key: bytes, size: int) -> Recovery:
         return Recovery(Head())
     last = last_entry(key, archives[-1][1] if archives and not size else state_dir / stored.LOG_FILE)
     # Numbers never fall back to those of an archive, whose file a later rotation would overwrite.
-    head = Head(last["seq"], last["hash"], size) if last else Head(archives[-1][0] if archives else 0, size=size)
+    seq = max(last["seq"] if last else 0, archives[-1][0] if archives else 0)
+    head = Head(seq, last["hash"] if last else stored.NO_HASH, size)
     return Recovery(head, f"{stored.HEAD_FILE} had been deleted or changed, so entries may have been cut off")

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+import re
 import threading
 from collections.abc import Mapping
 from typing import Any
@@ -14,7 +15,9 @@ from plainview.policy.encodings import KnownValues, readings
 REDACTED = "[redacted]"
 MAX_SECRETS = 10_000
 MAX_SECRET_CHARACTERS = 2_000_000
-_MAX_CACHED_BYTES = 400
+_MAX_CACHED_CHARACTERS = 400
+_REDACTED = REDACTED.encode()
+_SHA256 = re.compile("[0-9a-f]{64}")
 
 type _Mask = tuple[int, int, bytes]
 
@@ -24,6 +27,7 @@ class _Secrets:
 
     def __init__(self) -> None:
         self.values = KnownValues()
+        self.generation = 0
         self._by_age: dict[str, None] = {}
         self._characters = 0
         self._lock = threading.Lock()
@@ -35,7 +39,9 @@ class _Secrets:
                 self._characters -= len(value)
             elif value in self.values:
                 return
+            known = len(self.values)
             self.values.add(value)
+            self.generation += len(self.values) - known
             if not pinned and value in self.values:
                 self._by_age[value] = None
                 self._characters += len(value)
@@ -62,27 +68,28 @@ class Redactor:
         _SECRETS.add(value, pinned)
 
     def text(self, text: str) -> str:
-        data = text.encode(errors="replace")
-        masks = (_cached_masks if len(data) <= _MAX_CACHED_BYTES else _masks)(data, self._mask_personal_data)
-        if _SECRETS.values:
-            masks += tuple((found.start, found.end, REDACTED.encode()) for found in _SECRETS.values.find(data))
-        if not masks and text.isascii():
-            return text
-        return _apply(data, masks).decode(errors="replace")
+        redact = _redact_cached if len(text) <= _MAX_CACHED_CHARACTERS else _redact
+        return redact(text, self._mask_personal_data, _SECRETS.generation)
 
     def fields(self, fields: Mapping[Any, Any]) -> dict[str, Any]:
         """A copy that JSON can hold, redacted at every depth."""
-        return {
-            name: REDACTED if value and isinstance(value, str) and is_secret_name(name) else self._value(value)
-            for name, value in zip(map(str, fields), fields.values(), strict=True)
-        }
+        redacted = {}
+        for key, value in fields.items():
+            name = str(key)
+            if value and value is not True and is_secret_name(name):
+                redacted[name] = REDACTED
+            elif name == "content_sha256" and isinstance(value, str) and _SHA256.fullmatch(value):
+                redacted[name] = value
+            else:
+                redacted[name] = self._value(value)
+        return redacted
 
     def _value(self, value: Any) -> Any:
         if isinstance(value, str):
             return self.text(value)
         if value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
             return value
-        if isinstance(value, list | tuple | set | frozenset):
+        if isinstance(value, (list, tuple, set, frozenset)):
             return [self._value(item) for item in value]
         if isinstance(value, Mapping):
             # Nested names may come from a page, as those of a form's fields do.
@@ -92,19 +99,21 @@ class Redactor:
         return self.text(str(value))
 
 
-def _masks(data: bytes, mask_personal_data: bool) -> tuple[_Mask, ...]:
-    masks: list[_Mask] = []
-    for text, locate in readings(data):
-        masks += ((locate(start), locate(end), REDACTED.encode()) for start, end in find_secrets(text))
+def _redact(text: str, mask_personal_data: bool, _generation: int) -> str:
+    data = text.encode(errors="replace")
+    masks = [(found.start, found.end, _REDACTED) for found in _SECRETS.values.find(data)]
+    for reading, locate in readings(data):
+        masks += [(locate(start), locate(end), _REDACTED) for start, end in find_secrets(reading)]
         if mask_personal_data:
-            masks += ((locate(start), locate(end), mask) for start, end, mask in find_personal_data(text))
-    return tuple(masks)
+            masks += [(locate(start), locate(end), mask) for start, end, mask in find_personal_data(reading)]
+    return (_apply(data, masks) if masks else data).decode(errors="replace")
 
 
-_cached_masks = functools.lru_cache(maxsize=2048)(_masks)
+# The generation is part of the key, so that a new secret is also taken out of texts that were seen before.
+_redact_cached = functools.lru_cache(maxsize=2048)(_redact)
 
 
-def _apply(data: bytes, masks: tuple[_Mask, ...]) -> bytes:
+def _apply(data: bytes, masks: list[_Mask]) -> bytes:
     parts = []
     done = 0
     for start, end, mask in sorted(masks, key=lambda mask: (mask[0], -mask[1])):

@@ -21,7 +21,7 @@ _DOUBTFUL_NAME = re.compile(r"\b(?:key|code|state|nonce|sig|sid|session|auth|tic
 _HARMLESS_NAME = re.compile(r"\b(?:page|next|continuation|pagination|from|to) token$")
 
 _PAIR = re.compile(rb"(?<![\w.\[\]-])([\w.\[\]-]{2,64}+)(?:=|\\?[\"']? ?[:=] ?\\?[\"']|(: | = ))")
-_VALUE = re.compile(rb"[^\s&#\"'<>]+")
+_VALUE = re.compile(rb"(?:[^\s&#\"'<>]|'(?=\w))+")
 _QUOTED_VALUE = {ord('"'): re.compile(rb'(?:[^"\\]|\\.)+'), ord("'"): re.compile(rb"[^']+")}
 _USERINFO = re.compile(rb"://([^\s/?#\"<>\\]{1,2000})@")
 _HEADER = re.compile(
@@ -30,13 +30,17 @@ _HEADER = re.compile(
 )
 _SPOKEN = re.compile(rb"[Pp]ass(?:word|code|phrase) is:? [\"']?([^\s\"']+)")
 _PATH_CUE = re.compile(
-    rb"[/_.-](?:tokens?|reset|password|verify|verification|confirm(?:ation)?|activat(?:e|ion)|invit(?:e|ation)s?"
+    rb"/(?:[a-z]{1,16}[_.-])?(?:tokens?|reset|password|verify|verification|confirm(?:ation)?|activat(?:e|ion)|invit(?:e|ation)s?"
     rb"|magic|login|signin|auth|sessions?|secrets?|keys?|apikey|unsubscribe|(?:web)?hooks?|slack\.com/services)"
     rb"(?:[_-][a-z]{1,12})?(?=((?:/[\w.~=:@+-]{1,2000}){1,4}))"
 )
+# What follows these is a hash of content.
+_PUBLIC_FOLDERS = frozenset(b"commit commits blob tree raw compare static assets _next images img".split())
+_ASSET_SUFFIXES = tuple(b".js .css .html .png .jpg .jpeg .gif .svg .webp .woff2 .pdf".split())
 _BOT_TOKEN = re.compile(rb"/bot(\d{6,12}:[\w-]{30,})")
+_LETTER = re.compile(rb"[A-Za-z]")
 _SEGMENT = re.compile(rb"[^/]+")
-_SLUG = re.compile(rb"(?:(?:[A-Z]?[a-z]{1,16}|[A-Z]{1,6}|[A-Za-z]?\d{1,4})(?:[-_.+ ]|$))+")
+_SLUG = re.compile(rb"(?:(?:(?:[A-Z]?[a-z]{1,16}|[A-Z]{1,8})\d{0,4}|\d{1,4})(?:[-_.+ ]|$))+")
 _CAMEL_CASE = re.compile(rb"[a-z]*(?:[A-Z][a-z]{2,})+\d{0,4}(?:\.[a-z]{2,5})?")
 _PROSE = re.compile(rb"[A-Z]?[a-z]*[.,;:!?)]*")
 
@@ -50,12 +54,15 @@ def _secrecy(name: str) -> tuple[bool, bool]:
     return bool(_SECRET_NAME.search(words)), bool(_DOUBTFUL_NAME.search(words))
 
 
+@functools.lru_cache(maxsize=512)
 def is_secret_name(name: str) -> bool:
     return _secrecy(name[-64:])[0]
 
 
 def _looks_random(value: bytes) -> bool:
-    return len(value) >= 10 and not (_SLUG.fullmatch(value[:200]) or _CAMEL_CASE.fullmatch(value[:200]))
+    return len(value) >= (10 if _LETTER.search(value) else 16) and not (
+        _SLUG.fullmatch(value[:200]) or _CAMEL_CASE.fullmatch(value[:200])
+    )
 
 
 def _named_values(text: bytes) -> Iterator[Span]:
@@ -75,6 +82,8 @@ def _named_values(text: bytes) -> Iterator[Span]:
 def _path_tokens(text: bytes) -> Iterator[Span]:
     for cue in _PATH_CUE.finditer(text):
         for segment in _SEGMENT.finditer(text, *cue.span(1)):
+            if segment[0] in _PUBLIC_FOLDERS or segment[0].endswith(_ASSET_SUFFIXES):
+                break
             if len(segment[0]) >= 16 and _looks_random(segment[0]):
                 yield segment.span()
     if b"/bot" in text:
@@ -90,8 +99,11 @@ def _header_values(text: bytes) -> Iterator[Span]:
 
 
 def find_secrets(text: bytes) -> Iterator[Span]:
-    yield from ((key.start, key.end) for key in find_keys(text))
-    yield from _header_values(text)
+    """Most texts hold none, so each slow pattern waits behind a quick test."""
+    for key in find_keys(text):
+        yield key.start, key.end
+    if b" " in text or b"+" in text or b"ion:" in text or b"ookie:" in text:
+        yield from _header_values(text)
     if b"=" in text or b": " in text or b'":' in text or b"':" in text:
         yield from _named_values(text)
     if b"/" in text:

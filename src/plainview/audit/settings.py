@@ -8,6 +8,6 @@ class AuditSettings:
     rotate_bytes: int = 64 * 1024 * 1024
     # None keeps everything.
     retention_days: float | None = None
-    # An append this long after the last checkpoint is followed by a new one.
+    # An append this long after the last checkpoint adds a new one.
     checkpoint_seconds: float = 60
     mask_personal_data: bool = True

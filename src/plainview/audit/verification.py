@@ -118,22 +118,24 @@ class _Walk:
             if seq > 1:
                 report.last, self._hash = seq - 1, str(entry.get("previous"))
         report.entries += 1
-        if fault := self._link_fault(line, seq) or self._content_fault(entry):
+        if self._key and not stored.is_authentic(self._key, line):
+            # Its number may be what was changed.
+            seq = min(seq, report.last + 1)
+            self._fault(f"{where}: the entry was edited" + (", or its line ending" if line.endswith(b"\r") else ""))
+        elif fault := self._link_fault(line, seq) or self._content_fault(entry):
             self._fault(f"{where}: {fault}")
         if seq > report.last:
             report.last, self._hash, self._unreadable = seq, entry["hash"], 0
 
     def _link_fault(self, line: bytes, seq: int) -> str:
         last = self._report.last
-        if self._key and not stored.is_authentic(self._key, line):
-            return f"entry {seq} was edited" + (": its line ending was changed" if line.endswith(b"\r") else "")
         if seq <= last:
             return f"entry {seq} is repeated or out of order"
         if seq > last + 1:
             return f"{_entries(last + 1, seq - 1)} missing" if seq > last + 1 + self._unreadable else ""
         if stored.follows(self._hash, line):
             return ""
-        return f"entry {seq} does not follow from the line before it" if self._key else f"entry {seq} was edited"
+        return f"entry {seq} does not follow from the line before it" if self._key else "the entry was edited"
 
     def _content_fault(self, entry: Entry) -> str:
         seq, event = entry["seq"], entry["event"]

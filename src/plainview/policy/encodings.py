@@ -2,9 +2,11 @@ r"""Find known values in bytes: plain, percent-encoded, JSON-escaped, hex, or ba
 
 import base64
 import bisect
+import itertools
 import json
 import re
 import string
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from urllib.parse import quote_from_bytes, unquote_to_bytes
@@ -13,9 +15,8 @@ from urllib.parse import quote_from_bytes, unquote_to_bytes
 MIN_VALUE_BYTES = 6
 MAX_DECODING_DEPTH = 3
 
-# A text is sampled every _STEP bytes, so each form is indexed at _STEP neighbouring offsets.
+# A text is read as 4-byte integers at every even offset, so each form is indexed at two neighbouring offsets.
 _GRAM = 4
-_STEP = MIN_VALUE_BYTES - _GRAM + 1
 # Host names lose their case, forms turn spaces into plus signs, and base64 has two alphabets.
 _FOLD = bytes.maketrans(string.ascii_uppercase.encode() + b" -_", string.ascii_lowercase.encode() + b"++/")
 _ESCAPE = re.compile(rb"%([0-9A-Fa-f]{2})|\\(/)|\\u00([0-7][0-9A-Fa-f])|(?<=[A-Za-z0-9+/]{4})\r?\n")
@@ -80,11 +81,11 @@ def _forms(value: str) -> set[bytes]:
     return {form.translate(_FOLD) for form in forms if len(form) >= MIN_VALUE_BYTES}
 
 
-def _grams(form: bytes) -> Iterator[tuple[bytes, int]]:
+def _grams(form: bytes) -> Iterator[tuple[int, int]]:
     """Taken from the middle, since tokens of one issuer share their beginning, and often their end."""
     first = (len(form) - MIN_VALUE_BYTES) * 3 // 4
-    for offset in range(first, first + _STEP):
-        yield form[offset : offset + _GRAM], offset
+    for offset in (first, first + 1):
+        yield int.from_bytes(form[offset : offset + _GRAM], sys.byteorder), offset
 
 
 class KnownValues:
@@ -95,7 +96,7 @@ class KnownValues:
 
     def __init__(self) -> None:
         self._values: set[str] = set()
-        self._index: dict[bytes, tuple[tuple[bytes, int, str], ...]] = {}
+        self._index: dict[int, tuple[tuple[bytes, int, str], ...]] = {}
 
     def __len__(self) -> int:
         return len(self._values)
@@ -129,7 +130,10 @@ class KnownValues:
         index = self._index
         for reading, locate in readings(data):
             text = reading.translate(_FOLD)
-            for at in range(0, len(text) - _GRAM + 1, _STEP):
-                for form, offset, value in index.get(text[at : at + _GRAM], ()):
-                    if at >= offset and text.startswith(form, at - offset):
-                        yield Occurrence(locate(at - offset), locate(at - offset + len(form)), value)
+            for lead in (0, 2):
+                grams = memoryview(text[lead : len(text) - (len(text) - lead) % _GRAM]).cast("I")
+                for number in itertools.compress(itertools.count(), map(index.get, grams)):
+                    for form, offset, value in index.get(grams[number], ()):
+                        start = lead + number * _GRAM - offset
+                        if start >= 0 and text.startswith(form, start):
+                            yield Occurrence(locate(start), locate(start + len(form)), value)

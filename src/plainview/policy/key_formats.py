@@ -23,7 +23,7 @@ class KeyMatch:
 
 
 # Keeps slugs such as "sk-hynix-reports-record-quarterly-profit" from passing for keys.
-_MIXED = r"(?=[\w-]{0,80}[A-Z])(?=[\w-]{0,80}[0-9])"
+_MIXED = r"(?=[\w-]{0,80}[A-Z])(?=[\w-]{0,80}[0-9][A-Za-z])"
 _GITHUB = ("github.com", "githubusercontent.com", "ghcr.io")
 _GOOGLE = ("google.com", "googleapis.com", "gstatic.com")
 
