@@ -89,7 +89,7 @@ def test_kill_9_at_random_moments_loses_no_acknowledged_entry(tmp_path):
         child = FORK.Process(target=write, args=(round_, writer))
         child.start()
         os.close(writer)
-        with open(reader, "rb") as acknowledgements:
+        with os.fdopen(reader, "rb") as acknowledgements:
             assert acknowledgements.read(1)
             time.sleep(chance.random() * 0.01)
             child.kill()
