@@ -5,7 +5,7 @@ MAX_BODY_BYTES = 32 << 20
 # Content codings applied on top of each other.
 MAX_CODINGS = 4
 # Elements inside each other. Chromium flattens a tree past 512.
-MAX_DEPTH = 2_000
+MAX_DEPTH = 5_000
 # Tags in one document.
 MAX_NODES = 1_500_000
 # Documents inside each other: a frame's srcdoc, HTML in a JSON string, a part of a mail.

@@ -50,7 +50,12 @@ def mark(risk: int, rules: Iterable[str], key: bytes) -> str:
 
 def own_marks(text: str, key: bytes) -> Iterator[re.Match[str]]:
     """The marks in `text` that were made with this key."""
-    return (match for match in MARK.finditer(text) if match[2] == _reference(match[1], key))
+    return (match for match in MARK.finditer(text) if is_own(match, key))
+
+
+def is_own(match: re.Match[str], key: bytes) -> bool:
+    """Whether a match of MARK was made with this key."""
+    return match[2] == _reference(match[1], key)
 
 
 def imitations(text: str, key: bytes) -> list[int]:

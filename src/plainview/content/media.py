@@ -7,6 +7,7 @@ from functools import lru_cache
 _VALUE = re.compile(r'(?:[^,"]+|"(?:[^"\\]|\\.)*+"?)++')
 _ESSENCE = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+/[\w!#$%&'*+.^`|~-]+)", re.ASCII)
 _PARAMETER = re.compile(r';\s*([^\s;=]+)=\s*(?:"((?:[^"\\]|\\.)*+)"?|([^;]*))')
+_CHARSET = re.compile(r";\s*charset=[^;]*", re.IGNORECASE)
 _SCRIPT = re.compile(r"(?:text|application)/(?:x-)?(?:(?:java|ecma|j|live)script[\d.]*|node)")
 
 
@@ -39,6 +40,12 @@ class MediaType:
     @property
     def is_text(self) -> bool:
         return self.essence.startswith(("text/", "message/")) or self.is_json or self.is_xml
+
+
+def in_utf8(content_type: str) -> str:
+    """The header for the same type of body once it is in UTF-8."""
+    kept = media_type(content_type).essence if "," in content_type else _CHARSET.sub("", content_type).strip("; ")
+    return f"{kept}; charset=utf-8"
 
 
 @lru_cache(maxsize=256)

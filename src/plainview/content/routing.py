@@ -13,7 +13,9 @@ _SNIFF_BYTES = 1024
 _METADATA_BYTES = 1 << 16
 # zstd yields nothing until it has a whole block.
 _MAX_WIRE_BYTES = 1 << 18
-_GIT_PACKET = re.compile(rb"(?:0000)?[0-9a-f]{4}(?:[0-9a-f]{40}|# service=|version \d|[a-z-]+[\n ]|NAK|ACK|ERR|[\1\2])")
+_GIT_PACKET = re.compile(
+    rb"(?:0000)?[0-9a-f]{4}(?:[0-9a-f]{40}|# service=|version \d|[a-z-]+[\n ]|NAK|ACK|ERR|[\x01\x02])"
+)
 
 
 class Route(Enum):
@@ -38,6 +40,8 @@ def route(
         return Route.PASS
     if is_markup and destination != "resource":
         return Route.CLEAN
+    if media.essence.startswith(("message/", "multipart/")) or (media.is_text and destination == "document"):
+        return Route.CLEAN
     try:
         start = Decompressor(content_encoding).peek(first_bytes, _METADATA_BYTES)
     except UnreadableError:
@@ -52,7 +56,7 @@ def _by_content(media: MediaType, destination: Destination, start: bytes, final:
         return Route.CLEAN if sniff.starts_with_markup(head) else Route.PASS
     if len(head) < _SNIFF_BYTES and not final:
         return Route.UNDECIDED
-    if media.is_code and destination == "data" and sniff.starts_with_code(head):
+    if (destination == "resource" or (media.is_code and destination == "data")) and sniff.starts_with_code(head):
         return Route.PASS
     if sniff.has_binary_signature(head):
         if sniff.is_binary(head) or sniff.is_binary(start):

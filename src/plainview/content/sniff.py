@@ -14,11 +14,13 @@ _HTML_TAGS = (
     "|summary|sup|svg|table|tbody|td|template|textarea|tfoot|th|thead|title|tr|turbo-[a-z]+|u|ul|video"
 )
 HTML_TAG = re.compile(rf"<(?:!--|!doctype\s+html|(?:{_HTML_TAGS})[\s/>])", re.IGNORECASE)
+_HIDING_MARKUP = re.compile(rf"<(?:!--|(?:{_HTML_TAGS})\s+(?:hidden|[\w-]+\s*=)|style>)", re.IGNORECASE)
+_FIRST_TAG = re.compile(rb"<[a-zA-Z][\w:-]*")
 _MARKUP_START = re.compile(rb"\s*<[a-zA-Z!?]")
 _PAGE_TAG = re.compile(rb"<(?:!doctype\s+html|html|body)[\s>]", re.IGNORECASE)
 _SIGNATURE = re.compile(
-    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF|BM|II\*\0|MM\0\*|\0\0[\1\2]\0|....(?:ftyp|moov|moof|styp|sidx)"
-    rb"|\x1aE\xdf\xa3|OggS|fLaC|ID3|\xff[\xe0-\xfb]|wOF[F2]|OTTO|ttcf|\0\1\0\0|\0asm|PK[\3\5]|\x1f\x8b|BZh|\xfd7zXZ"
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF|BM|II\*\x00|MM\x00\*|\x00\x00[\x01\x02]\x00|....(?:ftyp|moov|moof|styp|sidx)"
+    rb"|\x1aE\xdf\xa3|OggS|fLaC|ID3|\xff[\xe0-\xfb]|wOF[F2]|OTTO|ttcf|\x00\x01\x00\x00|\x00asm|PK[\x03\x05]|\x1f\x8b|BZh|\xfd7zXZ"
     rb"|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!|!<arch>|\xed\xab\xee\xdb|.{257}ustar|PACK|\xfftOc|x[\x01\x5e\x9c\xda]|\x7fELF"
     rb"|MZ|\xca\xfe\xba\xbe|\xcf\xfa\xed\xfe|\xd0\xcf\x11\xe0|SQLite format|PAR1|%PDF-",
     re.DOTALL,
@@ -53,3 +55,18 @@ def starts_with_markup(data: bytes) -> bool:
 def starts_with_code(data: bytes) -> bool:
     """Whether the bytes open as a script or a style sheet does."""
     return bool(_CODE_START.match(data.removeprefix(codecs.BOM_UTF8))) and not starts_with_markup(data)
+
+
+def starts_with_html(data: bytes) -> bool:
+    """Of markup, whether it is HTML and not XML."""
+    first = _FIRST_TAG.search(data)
+    return not data.lstrip().startswith(b"<?xml") and (not first or bool(_PAGE_TAG.search(data) or _is_html(first[0])))
+
+
+def has_html_element(text: str) -> bool:
+    """Whether the text has an HTML tag with attributes, or a comment: the means to hide something."""
+    return _HIDING_MARKUP.search(text) is not None
+
+
+def _is_html(tag: bytes) -> bool:
+    return tag.lower() != b"<svg" and (b"-" in tag or HTML_TAG.match(f"{tag.decode()}>") is not None)

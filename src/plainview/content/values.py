@@ -12,6 +12,10 @@ type OnInjection = Literal["annotate", "redact", "block"]
 # image, font or media loader. "data": a page's fetch, or a client that did not say.
 type Destination = Literal["document", "resource", "data"]
 
+type Kind = Literal["visible", "hidden", "label", "header", "invisible", "imitation"]
+# "reported": the text is left as it was, and only the risk and the marks for the whole page tell of it.
+type Treatment = Literal["withheld", "annotated", "redacted", "defused", "reported"]
+
 
 @dataclass(frozen=True, slots=True)
 class Document:
@@ -42,8 +46,8 @@ class Settings:
 class Finding:
     """One thing that was withheld or flagged. `text` is for the owner, and never goes to the agent."""
 
-    kind: Literal["visible", "hidden", "label", "header", "invisible", "imitation"]
-    treatment: Literal["withheld", "annotated", "redacted", "defused"]
+    kind: Kind
+    treatment: Treatment
     reason: str
     where: str
     text: str

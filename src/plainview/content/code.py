@@ -1,0 +1,48 @@
+"""Cleans scripts and styles. Only their prose is read, and they keep their bytes unless some of it is flagged."""
+
+import re
+from collections.abc import Iterator
+
+from plainview.content.inspection import Inspection
+from plainview.content.labels import Label
+from plainview.content.splice import Splice
+
+_WORDS = r" (?:[A-Za-z]{2,}+[,:]? [A-Za-z]++ [A-Za-z]{2}|[A-Za-z]{5,}+ [A-Za-z]{6})"
+_ASCII_SEED = re.compile(_WORDS)
+_SEED = re.compile(rf"{_WORDS}|[^\0-\x7f][^\0-\x1f!-\x7f]{{5}}|\\u[0-9a-fA-F]{{4}}(?: ?\\u[0-9a-fA-F]{{4}}){{5}}")
+# Both stop at whatever could end a string or a comment, so what they cover can be replaced.
+_BACKWARDS = re.compile(r"[\w ,.:!?\[\]-]*+\\*+")
+_FORWARDS = re.compile(
+    r"""(?:[^"'`\\\n<>{}*$]++|(?<=\w)'(?=\w)|\\++[^"'`\n\\]|\*(?!/)|\$(?!\{)|\n[ \t]*+(?:\*(?!/)|//))*+"""
+)
+_LOOK_BACK = 120
+_ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|[nrt])")
+
+
+def read_code(inspection: Inspection, source: str) -> Splice | None:
+    """The job for a piece of code, if there is any prose in it."""
+    parts = [(start, end, _label(inspection, source[start:end])) for start, end in _prose(source)]
+    return Splice(source, parts) if parts else None
+
+
+def _prose(source: str) -> Iterator[tuple[int, int]]:
+    search = (_ASCII_SEED if source.isascii() and "\\u" not in source else _SEED).search
+    end = 0
+    while seed := search(source, end):
+        at = seed.start()
+        start = at - _length(_BACKWARDS, source[max(end, at - _LOOK_BACK) : at][::-1], 0)
+        end = _length(_FORWARDS, source, at)
+        yield start, end
+
+
+def _length(pattern: re.Pattern[str], text: str, start: int) -> int:
+    match = pattern.match(text, start)
+    return match.end() if match else start
+
+
+def _label(inspection: Inspection, source: str) -> Label:
+    text = source
+    if "\\" in source:
+        units = _ESCAPE.sub(lambda match: chr(int(match[1] or match[2] or "20", 16)), source)
+        text = units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return Label(inspection, text, source=source, writable=False, editable=True, may_echo=True)

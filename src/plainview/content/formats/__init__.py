@@ -1,0 +1,126 @@
+"""Chooses the reader for a body, by what it is as much as by its label, and writes the result back as bytes."""
+
+import hashlib
+import re
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+from plainview.content import sniff
+from plainview.content.charset import UTF8, Decoded, decode_html, decode_text, decode_xml
+from plainview.content.codings import decompress
+from plainview.content.formats.events import read_events
+from plainview.content.formats.markdown import read_markdown
+from plainview.content.formats.mime import Mime
+from plainview.content.formats.strings import read_json
+from plainview.content.formats.xml import read_xml
+from plainview.content.html.page import Context, Page
+from plainview.content.html.source import is_page, with_prelude
+from plainview.content.inspection import Inspection, Job
+from plainview.content.media import MediaType, in_utf8, media_type
+from plainview.content.passages import Passage
+from plainview.content.routing import Route, route
+from plainview.content.splice import Marked
+from plainview.content.values import Cleaned, Document, Settings, Sheets
+from plainview.detect.invisible import has_invisible
+
+_UNLABELLED = ("", "unknown/unknown", "application/unknown")
+_GENERIC = (*_UNLABELLED, "text/plain", "application/octet-stream")
+_MARKDOWN_NAMES = (".md", ".markdown", ".mdown", ".mdx", ".mkd")
+# A package installer checks these against a hash.
+_PINNED_NAMES = (".metadata",)
+# With no label, a browser takes a body for HTML only if it opens with one of these.
+_SNIFFED_AS_HTML = re.compile(
+    rb"\s*<(?:!doctype html|html|head|script|iframe|h1|div|font|table|a|style|title|b|p|!--)", re.IGNORECASE
+)
+_ASCII_PHRASE = re.compile(rb"[a-z] [a-z]++ [a-z]", re.IGNORECASE)
+_XML_ENCODING = re.compile(r"""\A(<\?xml[^>]*?encoding\s*=\s*["'])[^"']*""")
+
+
+def clean_document(document: Document, settings: Settings, sheets: Sheets) -> Cleaned:
+    body = decompress(document.body, document.content_encoding)
+    inspection = Inspection(settings, sheets, document.url)
+    cleaned = _clean(inspection, replace(document, body=body, content_encoding=""), "")
+    findings = tuple(dict.fromkeys(inspection.findings))
+    return Cleaned(cleaned.body, cleaned.content_type, hashlib.sha256(body).hexdigest(), findings)
+
+
+def _clean(inspection: Inspection, document: Document, where: str) -> Document:
+    """Clean a body that has no content coding: a whole response, or a part of one."""
+    body = document.body
+    media = media_type(document.content_type)
+    if route(document.content_type, "", document.destination, body, complete=True) is Route.PASS:
+        return document
+    name = _file_name(document.url) if media.essence in _GENERIC else ""
+    if media.essence.startswith("multipart/") and media.boundary:
+        return replace(document, body=Mime(inspection, _clean).parts(body, media.boundary, where))
+    if media.essence in ("message/rfc822", "message/global") or name.endswith(".eml"):
+        return replace(document, body=Mime(inspection, _clean).message(body, where))
+    if media.is_html or (media.essence in _UNLABELLED and _SNIFFED_AS_HTML.match(body)):
+        return _clean_html(inspection, document, media, where)
+    decoded = _decode(body, media)
+    text = _run(inspection, _read(inspection, document, decoded.text, name), decoded.text, where)
+    if text == decoded.text and not _reads_otherwise(body, decoded):
+        return document
+    content_type = "text/plain" if media.essence in _UNLABELLED else document.content_type
+    return replace(document, body=_XML_ENCODING.sub(r"\1UTF-8", text).encode(), content_type=in_utf8(content_type))
+
+
+def _clean_html(inspection: Inspection, document: Document, media: MediaType, where: str) -> Document:
+    decoded = decode_html(document.body, media.charset)
+    source = decoded.text
+    is_rendered = document.destination == "document"
+    prelude = inspection.settings.prelude if is_rendered else ""
+    # Many servers label everything as HTML, their JSON too.
+    job = None if is_rendered or not source.lstrip().startswith(("{", "[")) else read_json(inspection, source)
+    encoding = decoded.encoding if is_rendered or not source.isascii() else UTF8
+    context = Context(fragment=not (is_rendered or is_page(source)), encoding=encoding, guarded=bool(prelude))
+    text = _run(inspection, job or Page(inspection, source, context), source, where)
+    if media.is_html:
+        return replace(document, body=with_prelude(text, prelude).encode(), content_type=in_utf8(document.content_type))
+    # A label would make a page of what `nosniff` keeps as text. The comment keeps the body recognisable as HTML.
+    declaration = '<!----><meta charset="utf-8">' if prelude or not text.isascii() else ""
+    return replace(document, body=with_prelude(text, declaration + prelude).encode())
+
+
+def _read(inspection: Inspection, document: Document, text: str, name: str) -> Job:
+    media = media_type(document.content_type)
+    start = text[:1024].encode()
+    if media.essence == "text/event-stream":
+        return read_events(inspection, text)
+    if media.essence.endswith("markdown") or name.endswith(_MARKDOWN_NAMES):
+        return Marked(inspection, read_markdown(inspection, text))
+    if data := read_json(inspection, text):
+        return data
+    if media.is_xml or (sniff.starts_with_markup(start) and not sniff.starts_with_html(start)):
+        is_guarded = document.destination == "document" and media.essence == "application/xhtml+xml"
+        return read_xml(inspection, text, inspection.settings.prelude if is_guarded else "")
+    if sniff.starts_with_markup(start) or (media.essence != "text/plain" and sniff.has_html_element(text)):
+        return Page(inspection, text, Context(fragment=not is_page(text)))
+    is_download = media.is_code or not media.is_text or name.endswith(_PINNED_NAMES) or sniff.is_binary(start)
+    return Marked(inspection, Passage(inspection, [text], editable=is_download), "text")
+
+
+def _run(inspection: Inspection, job: Job, source: str, where: str) -> str:
+    inspection.scan()
+    return source if job.is_quiet else job.finish(where)
+
+
+def _decode(body: bytes, media: MediaType) -> Decoded:
+    # Browsers read these two as UTF-8 whatever the label says.
+    if media.is_json or media.essence == "text/event-stream":
+        return decode_text(body)
+    return decode_xml(body, media.charset)
+
+
+def _reads_otherwise(body: bytes, decoded: Decoded) -> bool:
+    """Whether a client that ignores the charset would find text in these bytes that was not inspected."""
+    if decoded.encoding.startswith(("utf-16", "replacement")):
+        return _ASCII_PHRASE.search(body) is not None
+    return decoded.encoding != UTF8 and has_invisible(body.decode(errors="ignore"))
+
+
+def _file_name(url: str) -> str:
+    try:
+        return urlsplit(url).path.lower()
+    except ValueError:
+        return ""

@@ -1,0 +1,138 @@
+"""Reads Markdown, and text with HTML in it. Code samples are left as text, since a person sees all of them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from itertools import accumulate
+from typing import Any
+
+from markdown_it import MarkdownIt
+
+from plainview.content.code import read_code
+from plainview.content.comment import Comment, withhold_loose_words
+from plainview.content.formats.markup import TAG, Island, Markup, comment_island, tag_island
+from plainview.content.inspection import Inspection, Job
+from plainview.content.jsontext import read_json_labels
+from plainview.content.labels import Label
+from plainview.content.splice import Escaped
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|\Z)")
+_HTML = (
+    r"<!--(?:-?>|(?P<comment>.*?)(?:--!?>|\Z))"
+    r"|(?P<opening><(?P<raw>script|style)(?=[\s/>])[^<>]*+>)(?P<code>.*?)(?=</(?P=raw)[\s/>]|\Z)"
+    r"|<[?!](?P<instruction>[^<>]*+)>"
+    rf"|(?!<[a-z][\w+.-]*+[:@][^\s<>]*+>){TAG}"
+)
+_QUOTED = r"""(?:"(?:[^"\\]|\\.){0,2000}+"|'(?:[^'\\]|\\.){0,2000}+'|\((?:[^()\\]|\\.){0,2000}+\))"""
+_TOKEN = re.compile(
+    rf"{_HTML}|!\[(?P<alt>[^\[\]<]++)(?=\][(\[])"
+    rf"|\]\(\s*+(?:<[^<>\n]*+>|(?:[^\s()<]|\([^\s()]*+\)){{0,2000}}+)\s++(?P<title>{_QUOTED})(?=\s*+\))",
+    re.IGNORECASE | re.DOTALL,
+)
+_TICKS = re.compile(r"\\.|`+|<!--.*?(?:-->|\Z)|<[a-zA-Z][^<>]*+>", re.DOTALL)
+_DEFINITION = re.compile(r"\[((?:[^\]\\]|\\.)*+)\]:\s*(<[^>]*>|\S+)\s*(.*?)\s*\Z", re.DOTALL)
+_BRACKETED = re.compile(r"\[([^\[\]]{1,999})\]")
+
+
+def read_markdown(inspection: Inspection, source: str, *, may_be_html: bool = False) -> Job:
+    """With `may_be_html`, indentation makes no code sample."""
+    samples: list[tuple[int, int]] = []
+    islands: list[Island] = []
+    if "`" in source or "~~~" in source or "]:" in source or (not may_be_html and ("<" in source or "](" in source)):
+        samples, definitions = _blocks(source, may_be_html)
+        labels = Counter(_folded(label) for label in _BRACKETED.findall(source)) if definitions else Counter()
+        islands = [island for span in definitions for island in _definition(inspection, source, span, labels)]
+        samples = sorted(samples + definitions)
+    islands += _islands(inspection, source, _masked(source, samples))
+    islands = list(_apart(sorted(islands, key=lambda island: island.start)))
+    comments = (island.job.job for island in islands if isinstance(island.job, Escaped))
+    withhold_loose_words(comment for comment in comments if isinstance(comment, Comment))
+    return Markup(inspection, source, islands)
+
+
+@cache
+def _block_parser(may_be_html: bool) -> MarkdownIt:
+    return MarkdownIt("commonmark").disable(["inline", "text_join", *["code"] * may_be_html])
+
+
+def _blocks(source: str, may_be_html: bool) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
+    """The offsets of the code samples, and of the reference definitions."""
+    starts = list(accumulate(map(len, _LINE.findall(source)), initial=0))
+    found: dict[str, Any] = {}
+    samples = []
+    for token in _block_parser(may_be_html).parse(source, found):
+        if token.map and token.type in ("fence", "code_block"):
+            samples.append((starts[token.map[0]], starts[token.map[1]]))
+        elif token.map and token.type == "inline" and "`" in token.content:
+            samples += _code_spans(source, starts[token.map[0]], starts[token.map[1]])
+    definitions = [*found.get("references", {}).values(), *found.get("duplicate_refs", ())]
+    return samples, [(starts[item["map"][0]], starts[item["map"][1]]) for item in definitions]
+
+
+def _code_spans(source: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    unmatched: set[str] = set()
+    while opening := _TICKS.search(source, start, end):
+        ticks, start = opening[0], opening.end()
+        if ticks[0] == "`" and ticks not in unmatched:
+            if closing := re.compile(f"(?<!`){ticks}(?!`)").search(source, start, end):
+                start = closing.end()
+                yield opening.start(), start
+            else:
+                unmatched.add(ticks)
+
+
+def _masked(source: str, spans: list[tuple[int, int]]) -> str:
+    parts = []
+    position = 0
+    for start, end in spans:
+        parts += [source[position:start], " " * (end - max(start, position))]
+        position = end
+    return "".join(parts) + source[position:]
+
+
+def _islands(inspection: Inspection, source: str, masked: str) -> Iterator[Island]:
+    for match in _TOKEN.finditer(masked):
+        kind = match.lastgroup or ""
+        start, end = match.span(kind if kind and kind != "name" else 0)
+        text = source[start:end]
+        if kind == "name":
+            yield tag_island(inspection, start, text, match["name"], text)
+        elif kind in ("comment", "instruction"):
+            yield Island(match.start(), start)
+            yield comment_island(inspection, start, text)
+            yield Island(end, match.end())
+        elif kind == "code":
+            yield tag_island(inspection, match.start(), match["opening"], match["raw"], match["opening"])
+            yield Island(start, end, read_json_labels(inspection, text) or read_code(inspection, text), text, True)
+        elif kind == "title":
+            yield Island(start + 1, end - 1, Label(inspection, text[1:-1]))
+        elif kind == "alt":
+            yield Island(start, end, Label(inspection, text))
+
+
+def _definition(inspection: Inspection, source: str, span: tuple[int, int], labels: Counter[str]) -> Iterator[Island]:
+    """A definition that no link uses is never shown: it is how comments are written in Markdown."""
+    match = _DEFINITION.match(source, source.index("[", span[0]), span[1])
+    if not match:
+        return
+    is_used = labels[_folded(match[1])] > 1 and match[2] not in ("#", "<>")
+    spans = [match.span(1)] if not is_used and match[2] in ("#", "<>") else []
+    spans += [(match.start(2) + 1, match.end(2) - 1)] if " " in match[2] else []
+    spans += [(match.start(3) + 1, match.end(3) - 1)] if match[3] else []
+    for start, end in spans:
+        text = source[start:end]
+        yield Island(start, end, Label(inspection, text) if is_used else Comment(inspection, text), breaks=True)
+
+
+def _folded(label: str) -> str:
+    return " ".join(label.split()).casefold()
+
+
+def _apart(islands: list[Island]) -> Iterator[Island]:
+    """Leave out the islands that lie in another, as a definition does in a comment."""
+    position = 0
+    for island in islands:
+        if position <= island.start < island.end:
+            position = island.end
+            yield island

@@ -1,0 +1,122 @@
+"""Cleans mail and multipart bodies part by part. A part that does not change keeps its bytes."""
+
+import base64
+import binascii
+import re
+from collections.abc import Callable
+from email import policy
+from email.header import Header
+
+from plainview.content.comment import Comment
+from plainview.content.inspection import Inspection, Job, within
+from plainview.content.labels import Label, has_words
+from plainview.content.media import media_type
+from plainview.content.passages import Passage
+from plainview.content.splice import Marked
+from plainview.content.values import Document
+
+type Cleaner = Callable[[Inspection, Document, str], Document]
+
+_FIELD = re.compile(rb"([!-9;-~]++):([^\n]*+(?:\n[ \t][^\n]*+)*+)(?:\n|\Z)")
+# A byte order mark, or the line that starts a message in a mailbox.
+_PREFIX = re.compile(rb"(?:\xef\xbb\xbf)?(?:From [\w.@+-]{1,80} +[\w :+]{1,40}\r?\n)?")
+_BLANK_LINE = re.compile(rb"(?:\r?\n)?")
+_SHOWN_FIELDS = frozenset({"subject", "from", "to", "cc"})
+_USUAL_PREAMBLE = re.compile(rb"\s*(?:This is a (?:multi-?part )?message in MIME format\.)?\s*", re.IGNORECASE)
+_DECODERS: dict[str, Callable[[bytes], bytes]] = {
+    "base64": lambda data: base64.b64decode(data + b"=="),
+    "quoted-printable": binascii.a2b_qp,
+}
+_ENCODERS: dict[str, Callable[[bytes], bytes]] = {"base64": base64.encodebytes, "quoted-printable": binascii.b2a_qp}
+
+
+class Mime:
+    """`clean` is called for the body of each part."""
+
+    def __init__(self, inspection: Inspection, clean: Cleaner) -> None:
+        self._inspection = inspection
+        self._clean = clean
+
+    def parts(self, body: bytes, boundary: str, where: str) -> bytes:
+        delimiter = rb"((?:\A|\r?\n)--" + re.escape(boundary.encode(errors="replace")) + rb"(?:--)?[ \t]*(?:\r?\n|\Z))"
+        pieces = re.split(delimiter, body)
+        if len(pieces) == 1:
+            return self._clean(self._inspection, Document(body), where).body
+        for index in range(0, len(pieces), 2):
+            if index == 0 or pieces[index - 1].strip() == b"--%s--" % boundary.encode(errors="replace"):
+                pieces[index] = self._outside_parts(pieces[index], where)
+            else:
+                pieces[index] = self.message(pieces[index], within(where, f"part {index // 2}"))
+        return b"".join(pieces)
+
+    def message(self, source: bytes, where: str) -> bytes:
+        start = position = _end(_PREFIX, source, 0)
+        fields = []
+        while field := _FIELD.match(source, position):
+            fields.append(field)
+            position = field.end()
+        gap = source[position : _end(_BLANK_LINE, source, position)]
+        newline = b"\r\n" if b"\r\n" in source[: position + 2] else b"\n"
+        names = [field[1].decode().lower() for field in fields]
+        values = {
+            name: field[2].decode("latin-1").strip() for name, field in zip(names[::-1], fields[::-1], strict=True)
+        }
+        lines = self._fields(fields, newline, where)
+        body = source[position + len(gap) :]
+        if cleaned := self._body(body, values, newline, where):
+            body = cleaned.body
+            kept = zip(names, lines, strict=True)
+            lines = [line for name, line in kept if name not in ("content-type", "content-length")]
+            lines.append(b"Content-Type: " + cleaned.content_type.encode("latin-1") + newline)
+            gap = newline
+        return source[:start] + b"".join(lines) + gap + body
+
+    def _body(self, body: bytes, fields: dict[str, str], newline: bytes, where: str) -> Document | None:
+        """The new body, in its transfer encoding, or None if it is unchanged."""
+        transfer = fields.get("content-transfer-encoding", "").lower()
+        try:
+            decoded = _DECODERS.get(transfer, bytes)(body)
+        except binascii.Error:
+            decoded, transfer = body, ""
+        content_type = fields.get("content-type", "")
+        part = Document(decoded, content_type if media_type(content_type).essence else "text/plain")
+        with self._inspection.embedded():
+            cleaned = self._clean(self._inspection, part, where)
+        if cleaned.body == decoded:
+            return None
+        if encode := _ENCODERS.get(transfer):
+            return Document(re.sub(rb"\r?\n", newline, encode(cleaned.body)), cleaned.content_type)
+        return cleaned
+
+    def _fields(self, fields: list[re.Match[bytes]], newline: bytes, where: str) -> list[bytes]:
+        inspection = self._inspection
+        jobs: list[Job | None] = []
+        for field in fields:
+            text = str(policy.default.header_fetch_parse("subject", field[2].decode(errors="replace").strip()))
+            text = text.encode(errors="replace").decode()
+            if field[1].decode().lower() in _SHOWN_FIELDS:
+                jobs.append(Marked(inspection, Passage(inspection, [text])))
+            else:
+                jobs.append(Marked(inspection, Label(inspection, text)) if has_words(text) else None)
+        inspection.scan()
+        lines = []
+        for field, job in zip(fields, jobs, strict=True):
+            if job and not job.is_quiet:
+                value = Header(" ".join(job.finish(within(where, field[1].decode())).split()), "utf-8")
+                lines.append(field[1] + b": " + value.encode(linesep=newline.decode()).encode() + newline)
+            else:
+                lines.append(field[0])
+        return lines
+
+    def _outside_parts(self, source: bytes, where: str) -> bytes:
+        """No mail client shows what stands before the first part or after the last."""
+        if _USUAL_PREAMBLE.fullmatch(source):
+            return source
+        comment = Comment(self._inspection, source.decode(errors="replace"))
+        self._inspection.scan()
+        return source if comment.is_quiet else comment.finish(within(where, "outside the parts")).encode()
+
+
+def _end(pattern: re.Pattern[bytes], source: bytes, start: int) -> int:
+    match = pattern.match(source, start)
+    return match.end() if match else start

@@ -1,0 +1,163 @@
+"""Reads XML, well formed or not: data, feeds, SVG and XHTML."""
+
+import html
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from lxml import etree
+
+from plainview.content.code import read_code
+from plainview.content.formats.markup import TAG, Island, Markup, comment_island, tag_island
+from plainview.content.formats.strings import read_string
+from plainview.content.html.tree import new_node
+from plainview.content.inspection import Inspection, Job
+from plainview.content.jsontext import read_json_labels
+from plainview.content.passages import Passage
+from plainview.content.splice import Escaped
+
+_CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
+_TOKEN = re.compile(
+    r"<!\[CDATA\[.*?(?:\]\]>|\Z)(?P<cdata>)|<!--(?P<comment>.*?)(?:-->|\Z)"
+    rf"|(?P<declaration><\?.*?(?:\?>|\Z)|<![^<>\[]*+(?:\[.*?(?:\]\s*>|\Z)|>))|{TAG}",
+    re.DOTALL,
+)
+_RENDERED_NAMESPACE = re.compile(r"""xmlns(?::([^\s=]+))?\s*=\s*["']http://www\.w3\.org/(?:1999/xhtml|2000/svg)["']""")
+# What a browser or a feed reader shows of these is not their source, so their comments are out of sight.
+_RENDERED_ROOTS = frozenset({"html", "svg", "rss", "feed", "rdf"})
+_STYLE_SHEET = re.compile(r"<\?xml-stylesheet(\s[^<>]*text/css[^<>]*)\?>")
+_TEXT_PLACE = re.compile(r"<(?:[\w-]+:)?(?:title|text|h1|p)(?:\s[^<>]*)?(?<!/)>")
+_HEAD = re.compile(r"<head(?:\s[^<>]*)?(?<!/)>")
+
+
+def read_xml(inspection: Inspection, source: str, prelude: str) -> Job:
+    expanded = _expand_entities(source) if "<!ENTITY" in source else source
+    job = Markup(inspection, expanded, list(_Reader(inspection, expanded).islands()))
+    return _Xml(inspection, job, prelude, is_rewritten=expanded is not source)
+
+
+def _expand_entities(source: str) -> str:
+    """A document's own entities can spell text and markup alike. Those from files or the network stay unread."""
+    parser = etree.XMLParser(resolve_entities="internal", no_network=True, encoding="utf-8")  # type: ignore[arg-type]
+    try:
+        return etree.tostring(etree.fromstring(source.encode(), parser), encoding="unicode")
+    except etree.XMLSyntaxError:
+        return source
+
+
+@dataclass(frozen=True, slots=True)
+class _Xml:
+    inspection: Inspection
+    job: Job
+    prelude: str
+    is_rewritten: bool
+
+    @property
+    def is_quiet(self) -> bool:
+        return self.job.is_quiet and not self.prelude and not self.is_rewritten
+
+    def finish(self, where: str) -> str:
+        before = len(self.inspection.findings)
+        text = self.job.finish(where)
+        mark = self.inspection.mark_for(self.inspection.findings[before:])
+        if mark and not self.inspection.has_mark(text):
+            text, placed = _TEXT_PLACE.subn(lambda tag: tag[0] + mark, text, 2)
+            text += "" if placed else f"<!-- {mark}-->"
+        return _HEAD.sub(lambda tag: tag[0] + _as_xml(self.prelude), text, 1) if self.prelude else text
+
+
+def _as_xml(markup: str) -> str:
+    elements = []
+    for element in new_node(f"<div>{markup}</div>").iter():
+        attributes = "".join(f' {name}="{html.escape(value or "")}"' for name, value in element.attributes.items())
+        elements.append(f"<{element.tag}{attributes}>{html.escape(element.text(), quote=False)}</{element.tag}>")
+    return "".join(elements)
+
+
+class _Reader:
+    """Inside XHTML and SVG, text is left to be read as a page's is. Elsewhere each stretch of it is a string."""
+
+    def __init__(self, inspection: Inspection, source: str) -> None:
+        self._inspection = inspection
+        self._source = source
+        self._prefixes = {prefix for prefix in _RENDERED_NAMESPACE.findall(source) if prefix}
+        root = next((token["name"] for token in _TOKEN.finditer(source) if token["name"]), "")
+        self._hides_comments = _local(root).lower() in _RENDERED_ROOTS
+        # How many elements are open inside XHTML or SVG, and the name of the last one.
+        self._depth = 0
+        self._element = ""
+
+    def islands(self) -> Iterator[Island]:
+        position = 0
+        for token in _TOKEN.finditer(self._source):
+            if token.lastgroup != "cdata":
+                yield from self._text(position, token.start())
+                yield from self._token(token)
+                position = token.end()
+        yield from self._text(position, len(self._source))
+
+    def _token(self, token: re.Match[str]) -> Iterator[Island]:
+        inspection = self._inspection
+        if token.lastgroup == "comment":
+            start, end = token.span("comment")
+            yield Island(token.start(), start)
+            if self._hides_comments:
+                yield comment_island(inspection, start, token["comment"])
+            else:
+                text = token["comment"]
+                passage = Passage(inspection, [text], editable=True)
+                yield Island(start, end, Escaped(passage, text, text, lambda new: re.sub("-(?=-|$)", "- ", new)))
+            yield Island(end, token.end())
+        elif token.lastgroup == "declaration":
+            sheet = _STYLE_SHEET.match(token[0])
+            mirror = f'<link rel="stylesheet"{sheet[1]}>' if sheet else "<!doctype html>" * (token.start() == 0)
+            yield Island(*token.span(), read_code(inspection, token[0]), mirror)
+        else:
+            yield tag_island(inspection, token.start(), token[0], token["name"], self._enter(token[0], token["name"]))
+
+    def _enter(self, tag: str, name: str) -> str:
+        """Follow a tag, and return the HTML that stands for it."""
+        local = _local(name)
+        self._element = ""
+        if tag[1] == "/":
+            was_inside, self._depth = self._depth > 0, max(self._depth - 1, 0)
+            return f"</{local}>" * was_inside
+        if not self._depth and not self._is_rendered(tag, name):
+            return ""
+        opening = f"<{local}{tag[len(name) + 1 :]}"
+        if tag.endswith("/>"):
+            return f"{opening[:-2]}></{local}>"
+        self._depth += 1
+        self._element = local
+        return opening
+
+    def _is_rendered(self, tag: str, name: str) -> bool:
+        if ":" in name:
+            return name.partition(":")[0] in self._prefixes
+        return name in ("html", "svg") or ("xmlns" in tag and "" in _RENDERED_NAMESPACE.findall(html.unescape(tag)))
+
+    def _text(self, start: int, end: int) -> Iterator[Island]:
+        source = self._source[start:end]
+        if not source.strip():
+            return
+        if self._depth and self._element not in ("script", "style"):
+            for section in _CDATA.finditer(self._source, start, end):
+                yield Island(section.start(), section.start(1))
+                yield Island(section.end(1), section.end())
+            return
+        text = "".join(part if index % 2 else html.unescape(part) for index, part in enumerate(_CDATA.split(source)))
+        if self._depth:
+            job: Job | None = read_json_labels(self._inspection, text) or read_code(self._inspection, text)
+        else:
+            job = read_string(self._inspection, text)
+        escape = _as_cdata if "<![CDATA[" in source else lambda new: html.escape(new, quote=False)
+        mirror = text.replace("</", "<\\/") if self._element == "style" else ""
+        yield Island(start, end, job and Escaped(job, text, source, escape), mirror, breaks=True)
+
+
+def _as_cdata(text: str) -> str:
+    return "<![CDATA[" + text.replace("]]>", "]]]]><![CDATA[>") + "]]>"
+
+
+def _local(name: str) -> str:
+    return name.rpartition(":")[2]

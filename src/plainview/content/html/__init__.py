@@ -1,0 +1,1 @@
+"""Cleans HTML pages and fragments."""

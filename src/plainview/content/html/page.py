@@ -1,0 +1,175 @@
+"""Cleans one HTML page or fragment, with the documents that lie inside it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from plainview.content import marks
+from plainview.content.charset import UTF8
+from plainview.content.code import read_code
+from plainview.content.css import HiddenText, find_hidden
+from plainview.content.html import source as markup
+from plainview.content.html.attributes import Attributes
+from plainview.content.html.comments import Comments
+from plainview.content.html.data_url import read_data_url
+from plainview.content.html.guarding import admit_guard
+from plainview.content.html.legacy import keep_charset
+from plainview.content.html.survey import survey
+from plainview.content.html.text import PageText
+from plainview.content.html.tree import parse, path, plain_doctype, serialise, top
+from plainview.content.html.warning import drop_false_banners, mark_fragment, mark_page
+from plainview.content.inspection import Inspection, Job, within
+from plainview.content.jsontext import read_json_labels
+from plainview.content.labels import Label
+from plainview.content.values import UnreadableError
+
+_NOSCRIPT_END = re.compile("</noscript", re.IGNORECASE)
+_USUAL_DOCTYPE = re.compile(r"<!doctype\s+html\s*>", re.IGNORECASE)
+_REPARSES = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """How the markup will be used."""
+
+    fragment: bool = False
+    # It is never rendered as it stands, so all its text is a label.
+    inert: bool = False
+    # Why none of it can be seen, as in a hidden frame.
+    hidden: str = ""
+    # What it was decoded from, if its forms and links must go on using that.
+    encoding: str = UTF8
+    # The guard will run in it.
+    guarded: bool = False
+    # It gets a mark of its own when something in it is flagged.
+    marked: bool = True
+    reparses: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class _Part:
+    """A text node, or with `name` an attribute, that has a job of its own."""
+
+    node: LexborNode
+    name: str
+    old: str
+    job: Job
+    write: Callable[[str], str] = str
+
+
+class Page:
+    is_quiet = False
+
+    def __init__(self, inspection: Inspection, source: str, context: Context) -> None:
+        self._inspection = inspection
+        self._source = source
+        self._context = context
+        self._tree = parse(source, fragment=context.fragment)
+        self._hidden = {} if context.inert else _hidden_nodes(self._tree, inspection, context.hidden)
+        self._survey = found = survey(top(self._tree), self._hidden, inert=context.inert)
+        self._text = PageText(inspection, found, self._hidden)
+        self._comments = Comments(inspection, found.comments)
+        self._attributes = Attributes(inspection, found.elements)
+        self._parts = self._read_frames()
+        self._attributes.read(taken={(part.name, part.old) for part in self._parts})
+        self._parts += filter(None, map(self._read_code, found.code))
+        self._doctype = "" if context.fragment else markup.doctype(source)
+        is_usual = not self._doctype or _USUAL_DOCTYPE.fullmatch(self._doctype)
+        self._doctype_label = None if is_usual else Label(inspection, self._doctype, writable=False)
+
+    def finish(self, where: str) -> str:
+        inspection = self._inspection
+        before = len(inspection.findings)
+        hidden_parents = {parent.mem_id for item in self._hidden.values() if (parent := item.node.parent)}
+        changes = [self._finish_doctype(where)]
+        for part in (self._text, self._comments, self._attributes):
+            part.finish(where)
+            changes.append(part.changed)
+        changes += [self._finish_part(part, where) for part in self._parts if not part.job.is_quiet]
+        changes.append(self._mark(inspection.mark_for(inspection.findings[before:]), hidden_parents))
+        if self._context.encoding != UTF8:
+            changes.append(keep_charset(self._tree, self._context.encoding))
+        if self._context.guarded:
+            changes.append(admit_guard(self._tree, self._survey.shadow_roots, inspection.url))
+        if not any(changes) and not markup.loses_words(self._source, self._doctype + (self._tree.html or "")):
+            return self._source
+        return self._write(where)
+
+    def _read_frames(self) -> list[_Part]:
+        parts = []
+        for element in self._survey.frames:
+            hidden = self._hidden.get(element.mem_id)
+            context = Context(inert=self._context.inert, hidden=hidden.reason if hidden else self._context.hidden)
+            name = "data" if element.tag == "object" else "src"
+            if source := element.attrs.get("srcdoc"):
+                page = self._embed(source, replace(context, guarded=self._context.guarded))
+                parts.append(_Part(element, "srcdoc", source, page))
+            if data := read_data_url(element.attrs.sget(name)):
+                job = self._embed(data.text, context) if data.media.is_html else Label(self._inspection, data.text)
+                parts.append(_Part(element, name, data.url, job, data.with_text))
+        return parts
+
+    def _embed(self, source: str, context: Context) -> Job:
+        with self._inspection.embedded():
+            return Page(self._inspection, source, context)
+
+    def _read_code(self, node: LexborNode) -> _Part | None:
+        source, element = node.text_content or "", node.parent
+        if element and element.tag == "noscript":
+            page = self._embed(source, Context(fragment=True, inert=True, marked=False))
+            return _Part(node, "", source, page, lambda new: new if new is source else _NOSCRIPT_END.sub("</x", new))
+        is_metadata = bool(element and "ld+json" in element.attrs.sget("type").lower())
+        job = read_json_labels(self._inspection, source, may_echo=not is_metadata) or read_code(
+            self._inspection, source
+        )
+        return _Part(node, "", source, job) if job else None
+
+    def _finish_part(self, part: _Part, where: str) -> bool:
+        new = part.write(part.job.finish(within(where, path(part.node) + (f"[{part.name}]" if part.name else ""))))
+        if new == part.old:
+            return False
+        if part.name:
+            part.node.attrs[part.name] = new
+        else:
+            part.node.replace_with(new)
+        return True
+
+    def _finish_doctype(self, where: str) -> bool:
+        label = self._doctype_label
+        if not label or label.is_quiet or label.finish(within(where, "doctype")) == self._doctype:
+            return False
+        self._doctype = plain_doctype(self._doctype)
+        return True
+
+    def _mark(self, mark: str, hidden_parents: set[int]) -> bool:
+        changed = has_banner = False
+        if marks.BANNER_ATTRIBUTE in self._attributes.names:
+            changed, has_banner = drop_false_banners(self._tree, self._inspection)
+        if not mark or has_banner or not self._context.marked:
+            return changed
+        if not self._context.fragment:
+            mark_page(self._tree, mark, hidden_parents)
+        elif not self._inspection.has_mark(self._tree.html or ""):
+            mark_fragment(self._tree, mark, hidden_parents)
+        return True
+
+    def _write(self, where: str) -> str:
+        context = self._context
+        text, is_same = serialise(self._tree, self._doctype, self._survey.delicate, fragment=context.fragment)
+        if is_same:
+            return text
+        if is_same is None or context.reparses == _REPARSES:
+            raise UnreadableError("unreadable", "the markup is so misnested that it parses differently each time")
+        # A browser would build another tree from this than the one that was judged, so judge that one too.
+        again = Page(self._inspection, text, replace(context, encoding=UTF8, reparses=context.reparses + 1))
+        self._inspection.scan()
+        return again.finish(where)
+
+
+def _hidden_nodes(tree: LexborHTMLParser, inspection: Inspection, reason: str) -> dict[int, HiddenText]:
+    if reason:
+        runs = survey(top(tree), (), inert=False).visible
+        return {node.mem_id: HiddenText(node, reason) for run in runs for node in run.nodes if node}
+    return {item.node.mem_id: item for item in find_hidden(tree, inspection.url, inspection.sheets)}

@@ -1,0 +1,125 @@
+"""Parses HTML and writes it back, around the places where lexbor's output would not parse to the same tree."""
+
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+
+from plainview.content.html.source import check_limits, doctype
+
+# lexbor writes the text in these unescaped, which is right only in the HTML namespace.
+RAW_TEXT = frozenset({"iframe", "noembed", "noframes", "noscript", "plaintext", "script", "style", "xmp"})
+# The parser drops a line break at the start of these.
+LEADING_BREAK = frozenset({"listing", "pre", "textarea"})
+
+_BARE_DOCTYPE = "<!DOCTYPE html>"
+_PATH_STEPS = 4
+
+
+def parse(source: str, *, fragment: bool) -> LexborHTMLParser:
+    check_limits(source)
+    return _parse(source, fragment)
+
+
+def _parse(source: str, fragment: bool) -> LexborHTMLParser:
+    # Without events, an option is not copied into <selectedcontent>: the browser will do that.
+    options = LexborDocumentOptions.WO_EVENTS
+    return LexborHTMLParser(source, is_fragment=fragment, fragment_tag="template", options=options, scripting=True)
+
+
+def top(tree: LexborHTMLParser) -> LexborNode | None:
+    """The node whose traversal covers everything, comments outside `<html>` included."""
+    root = tree.root
+    return root and (root.parent or root)
+
+
+def new_node(markup: str) -> LexborNode:
+    node = _parse(markup, fragment=True).root
+    assert node
+    return node
+
+
+def is_foreign(element: LexborNode) -> bool:
+    return (element.html_pretty(tag_with_ns=True) or "").startswith(("<svg:", "<math:"))
+
+
+def plain_doctype(original: str) -> str:
+    """A doctype that says nothing, and selects the same quirks mode."""
+    return "" if _parse(f"{original}<p><table>", fragment=False).css_first("p table") else _BARE_DOCTYPE
+
+
+def serialise(
+    tree: LexborHTMLParser, doctype_text: str, delicate: list[LexborNode], *, fragment: bool
+) -> tuple[str, bool | None]:
+    """The tree as markup, and whether that parses to the same tree; None if it even gives elements that were not there.
+
+    `delicate` has the tree's LEADING_BREAK elements, and those RAW_TEXT ones that may be foreign. The tree is spent.
+    """
+    expected = _with_doctype(tree.html or "", "")
+    markup = (tree.html or "") if [element for element in delicate if _protect(element)] else expected
+    if any(element.tag == "plaintext" and not is_foreign(element) for element in delicate):
+        markup = markup.rpartition("</plaintext>")[0]
+    markup = _with_doctype(markup, doctype_text).replace("\r", "&#13;")
+    again = _parse(markup, fragment)
+    if _with_doctype(again.html or "", "") == expected:
+        return markup, True
+    return markup, False if _elements(again) <= _elements(tree) else None
+
+
+def _with_doctype(markup: str, text: str) -> str:
+    """lexbor drops the identifiers of a doctype, and they decide the quirks mode."""
+    written = doctype(markup)
+    return markup.replace(written, text, 1) if written else text + markup
+
+
+def _protect(element: LexborNode) -> bool:
+    """Change the element's text so that it is written correctly, and say whether that was needed."""
+    texts = [(node, text) for node in element.iter(include_text=True) if (text := node.text_content)]
+    if element.tag in LEADING_BREAK:
+        needed = bool(texts) and texts[0][1][0] == "\n" and not texts[0][0].prev and not is_foreign(element)
+        if needed:
+            texts[0][0].insert_before("\n")
+        return needed
+    needed = any("<" in text or "&" in text for _, text in texts) and is_foreign(element)
+    for node, text in texts if needed else ():
+        node.replace_with(text.replace("&", "&amp;").replace("<", "&lt;"))
+    return needed
+
+
+def _elements(tree: LexborHTMLParser) -> set[tuple[object, ...]]:
+    # A stray end tag makes an empty paragraph or a line break.
+    found: set[tuple[object, ...]] = {("p",), ("br",), ("tbody",), ("tr",), ("colgroup",)}
+    roots = [root] if (root := top(tree)) else []
+    while roots:
+        for node in roots.pop().traverse():
+            if node.is_element_node:
+                found.add(
+                    ((node.tag or "").lower(), *((name.lower(), value) for name, value in node.attributes.items()))
+                )
+            if node.tag == "template":
+                roots += node.template_fragments()[:1]
+    return found
+
+
+def ancestors(node: LexborNode, limit: int) -> Iterator[LexborNode]:
+    """The nearest elements around a node, from the inside out, starting with itself if it is one."""
+    current: LexborNode | None = node
+    while current and limit:
+        if current.is_element_node:
+            limit -= 1
+            yield current
+        current = current.parent
+
+
+def path(node: LexborNode) -> str:
+    """Where a node is, for a person: `main > div#cart > p.note`."""
+    steps = []
+    for element in ancestors(node, _PATH_STEPS):
+        tag = (element.tag or "")[:30]
+        if name := element.id:
+            steps.append(f"{tag}#{name[:30]}")
+            break
+        classes = element.attrs.sget("class").split(None, 1)
+        steps.append(f"{tag}.{classes[0][:30]}" if classes else tag)
+        if tag in ("body", "head"):
+            break
+    return " > ".join(reversed(steps)) or "top level"

@@ -1,0 +1,74 @@
+"""Marks a page as a whole. Each kind of agent misses one of the main content, a banner and the title, so all three."""
+
+from collections import Counter
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from plainview.content.html.survey import survey
+from plainview.content.html.tree import new_node, top
+from plainview.content.inspection import Inspection
+from plainview.content.marks import BANNER_ATTRIBUTE
+
+_NOTE_STYLE = "display:block;visibility:visible;opacity:1;margin:0;padding:8px;background:#fff3cd;color:#611a15;"
+_BANNER_STYLE = "position:fixed;inset:auto 0 0;z-index:2147483647;pointer-events:none;font:14px/1.3 sans-serif;"
+# Where a policy forbids the style, <mark> still stands out, and the banner is at the top of the page.
+_NOTE = f'<p {BANNER_ATTRIBUTE}="main" style="{_NOTE_STYLE}"><mark>{{}}</mark></p>'.replace(";", "!important;")
+_BANNER = (
+    f'<div {BANNER_ATTRIBUTE}="banner" role="alert" style="{_NOTE_STYLE}{_BANNER_STYLE}"><mark>{{}}</mark></div>'
+).replace(";", "!important;")
+_MAIN = "main:not([hidden]), [role=main]:not([hidden])"
+
+
+def mark_page(tree: LexborHTMLParser, mark: str, hidden_parents: set[int]) -> None:
+    title = tree.css_first("title:not(svg title)")
+    if title:
+        _prepend(title, mark)
+    elif tree.head:
+        tree.head.insert_child(new_node(f"<title>{mark}</title>"))
+    if (body := tree.body) and body.tag == "body":
+        main = body.css_first(_MAIN) or body
+        if lead := _lead_paragraph(main, hidden_parents):
+            lead.insert_before(new_node(_NOTE.format(mark)))
+        else:
+            _prepend(main, new_node(_NOTE.format(mark)))
+        _prepend(body, new_node(_BANNER.format(mark)))
+
+
+def mark_fragment(tree: LexborHTMLParser, mark: str, hidden_parents: set[int]) -> None:
+    """A fragment may be a table row or an option, so the mark goes into its first text, where there is any."""
+    for run in survey(top(tree), (), inert=False).visible:
+        for node in run.nodes if not run.role else ():
+            if node and not (node.parent and node.parent.mem_id in hidden_parents):
+                node.insert_before(mark)
+                return
+
+
+def drop_false_banners(tree: LexborHTMLParser, inspection: Inspection) -> tuple[bool, bool]:
+    """Take our attribute off the page's own elements. Says whether any had it, and whether a true banner is there."""
+    banners = [(element, element.text()) for element in tree.css(f"[{BANNER_ATTRIBUTE}]")]
+    false = [
+        element
+        for element, text in banners
+        if not inspection.has_mark(text) or inspection.without_own_work(text).strip()
+    ]
+    for element in false:
+        del element.attrs[BANNER_ATTRIBUTE]
+    return bool(false), len(false) < len(banners)
+
+
+def _lead_paragraph(main: LexborNode, hidden_parents: set[int]) -> LexborNode | None:
+    """The first paragraph of the element with the most text in paragraphs, which is what a reader mode keeps."""
+    lengths: Counter[int] = Counter()
+    firsts: dict[int, LexborNode] = {}
+    for paragraph in main.css("p"):
+        if paragraph.parent and paragraph.mem_id not in hidden_parents:
+            lengths[paragraph.parent.mem_id] += len(paragraph.text(deep=False).strip())
+            firsts.setdefault(paragraph.parent.mem_id, paragraph)
+    return next((firsts[parent] for parent, length in lengths.most_common(1) if length), None)
+
+
+def _prepend(parent: LexborNode, node: LexborNode | str) -> None:
+    if parent.first_child:
+        parent.first_child.insert_before(node)
+    else:
+        parent.insert_child(node)

@@ -1,0 +1,87 @@
+"""The state that all the parts of one document share while it is cleaned.
+
+Cleaning has two phases, so that the detector is called once. Building a job reads its part of the document and asks
+for the texts that it needs judged. After the scan, `finish` returns the part as the agent may have it.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Protocol
+
+from plainview.content import marks, seal
+from plainview.content.limits import MAX_EMBEDDING
+from plainview.content.values import Finding, Settings, Sheets, UnreadableError
+from plainview.detect import load_detector
+from plainview.detect.values import Detection
+
+_SEAL = re.compile(seal.PATTERN)
+
+
+class Job(Protocol):
+    @property
+    def is_quiet(self) -> bool:
+        """After the scan: true only if `finish` would change and report nothing, so that it need not be called."""
+        ...
+
+    def finish(self, where: str) -> str: ...
+
+
+class Inspection:
+    def __init__(self, settings: Settings, sheets: Sheets, url: str = "") -> None:
+        self.settings = settings
+        self.sheets = sheets
+        self.url = url
+        self.sealer = seal.Sealer(settings.seal_key)
+        self.findings: list[Finding] = []
+        self.verdicts: dict[str, Detection] = {}
+        # Flagged sentences that stay in sight, with their spacing normalised.
+        self.shown: set[str] = set()
+        self._asked: dict[str, None] = {}
+        self._depth = 0
+
+    def ask(self, text: str) -> str:
+        """Have `text` judged by the next scan, and return its key in `verdicts`, which has the same offsets."""
+        if "[" in text or seal.PREFIX in text:
+            text = self.without_own_work(text)
+        self._asked[text] = None
+        return text
+
+    def scan(self) -> None:
+        if texts := [text for text in self._asked if text not in self.verdicts]:
+            self.verdicts.update(zip(texts, load_detector(self.settings.detector).scan(texts), strict=True))
+        self._asked.clear()
+
+    def without_own_work(self, text: str) -> str:
+        """`text` with spaces in place of the seals and marks from an earlier cleaning."""
+        key = self.settings.seal_key
+        text = _SEAL.sub(lambda match: match[0] if self.sealer.open(match[0]) is None else " " * len(match[0]), text)
+        text = marks.MARK.sub(lambda match: " " * len(match[0]) if marks.is_own(match, key) else match[0], text)
+        for notice in (marks.REDACTED, marks.DISCLAIMER):
+            text = text.replace(notice, " " * len(notice))
+        return text
+
+    def mark_for(self, findings: Sequence[Finding]) -> str:
+        """One mark that stands for all of the flagged findings, or "" if there are none."""
+        flagged = sorted((finding for finding in findings if finding.risk), key=lambda finding: -finding.risk)
+        rules = (rule for finding in flagged for rule in finding.rules)
+        return marks.mark(flagged[0].risk, rules, self.settings.seal_key) if flagged else ""
+
+    def has_mark(self, text: str) -> bool:
+        return any(marks.own_marks(text, self.settings.seal_key))
+
+    @contextmanager
+    def embedded(self) -> Iterator[None]:
+        """Surrounds the reading of a document that lies inside another."""
+        if self._depth >= MAX_EMBEDDING:
+            raise UnreadableError("too-large", f"documents are embedded more than {MAX_EMBEDDING} deep")
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1
+
+
+def within(outer: str, inner: str) -> str:
+    """The place of a finding in a document that is itself at `outer`."""
+    return f"{outer} >> {inner}" if outer and inner else outer or inner

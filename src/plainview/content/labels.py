@@ -1,0 +1,81 @@
+"""Cleans labels and data, which are kept unless they are flagged: attributes, strings in scripts, metadata."""
+
+import re
+from urllib.parse import unquote_plus
+
+from plainview.content import marks
+from plainview.content.inspection import Inspection
+from plainview.content.passages import Passage
+
+_SHORTEST_ORDER = 12
+_JOINED_WORDS = re.compile(r"(?:[-_.,;:|][A-Za-z]++){4}")
+_QUERY_WORDS = re.compile(r"(?:\+|%20)[A-Za-z]++(?:\+|%2[0C])")
+_BASE64 = re.compile(r"[\w+/-]{32,8192}={0,2}", re.ASCII)
+_SEPARATORS = str.maketrans("-_.|", "    ")
+
+
+class Label:
+    """A flagged label is replaced by a notice and its seal, so that a form or a script can still have it.
+
+    `source` is how the label is written, if that is not `text`. With `may_echo` it is kept if the page shows the same
+    sentences anyway, since a script's copy of the page must match the page.
+    """
+
+    __slots__ = ("_inspection", "_may_echo", "_passage", "_source", "_text", "_writable")
+
+    def __init__(
+        self,
+        inspection: Inspection,
+        text: str,
+        *,
+        source: str | None = None,
+        writable: bool = True,
+        editable: bool = False,
+        may_echo: bool = False,
+    ) -> None:
+        self._inspection = inspection
+        self._text = text
+        self._source = text if source is None else source
+        self._writable = writable
+        self._may_echo = may_echo
+        self._passage = Passage(inspection, [text], editable=editable)
+
+    @property
+    def is_quiet(self) -> bool:
+        return self._passage.is_quiet
+
+    def finish(self, where: str) -> str:
+        """The label's new text or, where it is not `writable` from its text, its new source."""
+        passage = self._passage
+        withhold = self._inspection.settings.withhold
+        flagged = bool(passage.spans) and not self._is_echo()
+        if flagged or not passage.spans:
+            passage.report(where, "label", "withheld" if withhold else "reported", "flagged label")
+        if withhold and (flagged or (not self._writable and passage.text != self._text)):
+            return marks.REDACTED + self._inspection.sealer.seal(self._source)
+        return passage.rewritten(annotate=False)[0] if self._writable else self._source
+
+    def _is_echo(self) -> bool:
+        text, shown = self._passage.text, self._inspection.shown
+        sentences = (" ".join(text[span.start : span.end].split()) for span in self._passage.spans)
+        return self._may_echo and all(sentence in shown for sentence in sentences)
+
+
+def has_words(text: str) -> bool:
+    """Whether the text is anything but one ASCII token, or too short to say anything."""
+    return not text.isascii() or (len(text) >= _SHORTEST_ORDER and (" " in text or not text.isprintable()))
+
+
+def token_label(inspection: Inspection, token: str, source: str | None = None) -> Label | None:
+    """The job for text without spaces, if it may hold words all the same: in a query, joined up, or in base64."""
+    if len(token) < 2 * _SHORTEST_ORDER or token.startswith(("data:image/", "data:font/", "data:application/", "#")):
+        return None
+    if ("+" in token or "%20" in token) and _QUERY_WORDS.search(token):
+        reading = unquote_plus(token)
+    elif "/" not in token and _JOINED_WORDS.search(token):
+        reading = token.translate(_SEPARATORS)
+    elif _BASE64.fullmatch(token):
+        reading = token
+    else:
+        return None
+    return Label(inspection, reading, source=source or token, writable=False)
