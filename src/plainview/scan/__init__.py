@@ -1,0 +1,1 @@
+"""Runs the proxy's cleaner over local files and texts."""
