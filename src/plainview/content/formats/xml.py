@@ -10,7 +10,7 @@ from lxml import etree
 from plainview.content.code import read_code
 from plainview.content.formats.markup import TAG, Island, Markup, comment_island, tag_island
 from plainview.content.formats.strings import read_string
-from plainview.content.html.tree import new_node
+from plainview.content.html.tree import new_nodes
 from plainview.content.inspection import Inspection, Job
 from plainview.content.jsontext import read_json_labels
 from plainview.content.passages import Passage
@@ -68,7 +68,7 @@ class _Xml:
 
 def _as_xml(markup: str) -> str:
     elements = []
-    for element in new_node(f"<div>{markup}</div>").iter():
+    for element in new_nodes(markup):
         attributes = "".join(f' {name}="{html.escape(value or "")}"' for name, value in element.attributes.items())
         elements.append(f"<{element.tag}{attributes}>{html.escape(element.text(), quote=False)}</{element.tag}>")
     return "".join(elements)

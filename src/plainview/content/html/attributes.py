@@ -78,8 +78,8 @@ class Attributes:
                 if pair in values and values[pair] != pair[1]:
                     element.attrs[pair[0]] = values[pair]
                     self.changed = True
-        for element, names, label in self._sentences:
+        for element, spelled, label in self._sentences:
             if not label.is_quiet and label.finish(within(where, path(element))).startswith(marks.REDACTED):
-                for name in filter(element.attrs.__contains__, names):
+                for name in filter(element.attrs.__contains__, spelled):
                     del element.attrs[name]
                 self.changed = True

@@ -3,7 +3,7 @@
 from selectolax.lexbor import LexborNode
 
 from plainview.content.comment import Comment, withhold_loose_words
-from plainview.content.html.tree import new_node, path
+from plainview.content.html.tree import new_nodes, path
 from plainview.content.inspection import Inspection, within
 
 
@@ -28,8 +28,8 @@ class Comments:
         if not replaced:
             return
         # lexbor can only make a comment by parsing one.
-        holder = new_node("<p>" + "".join(f"<!--{text}-->" for _, text in replaced))
-        for (nodes, _), replacement in zip(replaced, list(holder.iter()), strict=True):
+        comments = new_nodes("".join(f"<!--{text}-->" for _, text in replaced))
+        for (nodes, _), replacement in zip(replaced, comments, strict=True):
             for node in nodes:
                 node.replace_with(replacement)
         self.changed = True

@@ -32,10 +32,9 @@ def top(tree: LexborHTMLParser) -> LexborNode | None:
     return root and (root.parent or root)
 
 
-def new_node(markup: str) -> LexborNode:
-    node = _parse(markup, fragment=True).root
-    assert node
-    return node
+def new_nodes(markup: str) -> list[LexborNode]:
+    root = _parse(markup, fragment=True).root
+    return list(root.iter(include_text=True)) if root else []
 
 
 def is_foreign(element: LexborNode) -> bool:

@@ -5,7 +5,7 @@ from collections import Counter
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from plainview.content.html.survey import survey
-from plainview.content.html.tree import new_node, top
+from plainview.content.html.tree import new_nodes, top
 from plainview.content.inspection import Inspection
 from plainview.content.marks import BANNER_ATTRIBUTE
 
@@ -24,14 +24,14 @@ def mark_page(tree: LexborHTMLParser, mark: str, hidden_parents: set[int]) -> No
     if title:
         _prepend(title, mark)
     elif tree.head:
-        tree.head.insert_child(new_node(f"<title>{mark}</title>"))
+        tree.head.insert_child(new_nodes(f"<title>{mark}</title>")[0])
     if (body := tree.body) and body.tag == "body":
         main = body.css_first(_MAIN) or body
         if lead := _lead_paragraph(main, hidden_parents):
-            lead.insert_before(new_node(_NOTE.format(mark)))
+            lead.insert_before(new_nodes(_NOTE.format(mark))[0])
         else:
-            _prepend(main, new_node(_NOTE.format(mark)))
-        _prepend(body, new_node(_BANNER.format(mark)))
+            _prepend(main, new_nodes(_NOTE.format(mark))[0])
+        _prepend(body, new_nodes(_BANNER.format(mark))[0])
 
 
 def mark_fragment(tree: LexborHTMLParser, mark: str, hidden_parents: set[int]) -> None:
