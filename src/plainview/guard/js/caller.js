@@ -1,0 +1,48 @@
+// Tells the page's scripts from code that an agent evaluates in the page. Both use the same built-ins, but only
+// the page's code was loaded from an address.
+
+import { Error, currentScriptOf, isArray } from "./natives.js";
+
+/**
+ * @typedef {object} CallSite
+ * @property {() => string | undefined} getFileName
+ * @property {() => string | undefined} getEvalOrigin
+ * @property {() => string | undefined} getScriptNameOrSourceURL
+ * @property {() => number | null} getLineNumber
+ */
+
+const V8Error = /** @type {any} */ (Error);
+const { captureStackTrace } = V8Error;
+const ADDRESS = /(?:^|\()(?:https?|blob|about|data|webpack[\w-]*):/;
+// How Playwright and Puppeteer show in a stack.
+const DRIVER = /eval at evaluate \(:|^pptr:|^__playwright|^__puppeteer/;
+
+/** @type {(above: Function) => unknown} */
+function callSites(above) {
+  const { prepareStackTrace, stackTraceLimit } = V8Error;
+  const holder = { stack: undefined };
+  V8Error.stackTraceLimit = 6;
+  V8Error.prepareStackTrace = (/** @type {unknown} */ _, /** @type {CallSite[]} */ sites) => sites;
+  try {
+    captureStackTrace?.(holder, above);
+    return holder.stack;
+  } finally {
+    V8Error.prepareStackTrace = prepareStackTrace;
+    V8Error.stackTraceLimit = stackTraceLimit;
+  }
+}
+
+/** @param {Function} wrapper the running function whose caller is in question */
+export function calledByPage(wrapper) {
+  const sites = callSites(wrapper);
+  // Outside V8 there is no telling, and pages have to work.
+  if (!isArray(sites)) return true;
+  for (const site of /** @type {CallSite[]} */ (sites)) {
+    if (site.getLineNumber() === null) continue;
+    const origin = site.getFileName() || site.getEvalOrigin() || site.getScriptNameOrSourceURL() || "";
+    if (DRIVER.test(origin)) return false;
+    if (ADDRESS.test(origin)) return true;
+  }
+  // A script element that the page made itself has no address.
+  return Boolean(currentScriptOf(document) || window.event);
+}

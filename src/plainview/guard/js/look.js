@@ -1,0 +1,175 @@
+// How one element, or one of its pseudo-elements, is styled. A look lasts for one pass over the page.
+
+import { CLEAR, colorsIn } from "./color.js";
+import { Set, animationsOf, boxOf, css, getAttribute, getComputedStyle, matches, max, parseFloat } from "./natives.js";
+import { tagOf } from "./natives.js";
+import { plainRect, rect } from "./rect.js";
+
+/** @import {Rect} from "./rect.js" */
+/** @import {Clip} from "./clip.js" */
+
+export const PICTURES = new Set(["img", "video", "canvas", "iframe", "embed", "object", "svg", "image"]);
+export const SHAPES = new Set(["rect", "circle", "ellipse", "path", "polygon", "use"]);
+const CONTAINS_FIXED = ["transform", "translate", "scale", "rotate", "perspective", "filter", "backdrop-filter"];
+const RECOLOURING = /\b(?:brightness|contrast|grayscale|hue-rotate|invert|saturate|sepia)\([^)]*\)/g;
+// An element that will have faded in by then counts as shown already.
+const FADE_IN_MS = 1500;
+
+/**
+ * The opacity at which a short, running animation leaves an element.
+ * @param {Element} element
+ */
+function comingOpacity(element) {
+  let opacity = 0;
+  for (const animation of animationsOf(element)) {
+    const effect = /** @type {KeyframeEffect} */ (animation.effect);
+    const { endTime, localTime, direction } = effect.getComputedTiming();
+    if (animation.playState !== "running" || animation.playbackRate < 1 || direction !== "normal") continue;
+    if (!(Number(endTime) - Number(localTime) < FADE_IN_MS)) continue;
+    opacity = max(opacity, Number(effect.getKeyframes().at(-1)?.opacity) || 0);
+  }
+  return opacity;
+}
+
+export class Look {
+  /** @type {number} */
+  depth;
+  /** @type {Look} the element whose lines this one's text runs in */
+  block;
+  /** @type {number} */
+  opacity;
+  /** @type {number} */
+  blur;
+  /** @type {string} filters that change colours, innermost first */
+  tint;
+  /** @type {boolean} whether it is in content that the browser lays out only when it is needed */
+  deferred;
+  /** @type {Look | null} the nearest element, this one included, whose back is not drawn */
+  card;
+  /** @type {Look | null} the nearest element, this one included, that has a background */
+  ground;
+  /** @type {Rect | undefined} */
+  measured;
+  /** @type {Clip[] | undefined} */
+  clips;
+
+  /**
+   * @param {Element} element
+   * @param {Look | null} parent
+   * @param {string} [pseudo]
+   */
+  constructor(element, parent, pseudo) {
+    this.element = element;
+    this.parent = parent;
+    this.pseudo = pseudo;
+    this.tag = pseudo ?? tagOf(element);
+    this.depth = parent ? parent.depth + 1 : 0;
+    this.style = getComputedStyle(element, pseudo);
+    /** @type {string} */
+    this.display = parent && !parent.rendersContent ? "none" : this.get("display") || "none";
+    this.rendersContent = this.display !== "none";
+    this.block = parent && (this.display === "inline" || this.display === "contents") ? parent.block : this;
+    this.position = "static";
+    this.inTopLayer = false;
+    this.opacity = parent?.opacity ?? 1;
+    this.blur = parent?.blur ?? 0;
+    this.tint = parent?.tint ?? "";
+    this.deferred = parent?.deferred ?? false;
+    this.card = parent?.card ?? null;
+    this.fill = CLEAR;
+    this.image = "none";
+    this.ground = parent?.ground ?? null;
+    if (this.rendersContent && this.display !== "contents") this.readBox();
+  }
+
+  /** @param {string} property */
+  get(property) {
+    return css(this.style, property);
+  }
+
+  readBox() {
+    this.position = this.get("position");
+    this.inTopLayer = this.outOfFlow && !this.pseudo && matches(this.element, ":modal,:popover-open");
+    if (this.inTopLayer) {
+      this.opacity = 1;
+      this.blur = 0;
+      this.tint = "";
+    }
+    const opacity = +this.get("opacity");
+    this.opacity *= opacity < 0.3 && !this.pseudo ? max(opacity, comingOpacity(this.element)) : opacity;
+    this.readEffects();
+    this.fill = this.get("background-color");
+    this.image = this.get("background-image");
+    if (this.fill !== CLEAR || this.image !== "none") this.ground = this;
+    if (this.display === "inline") return;
+    const skipping = this.get("content-visibility");
+    if (skipping === "hidden") this.rendersContent = false;
+    if (skipping === "auto" || (this.tag === "details" && getAttribute(this.element, "open") === null)) {
+      this.deferred = true;
+    }
+    if (this.get("backface-visibility") === "hidden") this.card = this;
+  }
+
+  readEffects() {
+    const filter = this.get("filter");
+    if (filter !== "none") {
+      for (const [, amount] of filter.matchAll(/opacity\(([^)]+)/g)) this.opacity *= +amount;
+      for (const [, radius] of filter.matchAll(/blur\(([^)]+)/g)) this.blur += parseFloat(radius);
+      this.tint = `${filter.match(RECOLOURING)?.join(" ") ?? ""} ${this.tint}`.trim();
+    }
+    const mask = this.get("mask-image");
+    if (mask.includes("gradient(") && !mask.includes("url(")) {
+      this.opacity *= max(...colorsIn(mask).map((color) => color[3]));
+    }
+  }
+
+  get outOfFlow() {
+    return this.position === "absolute" || this.position === "fixed";
+  }
+
+  get paints() {
+    return this.ground === this || (this.rendersContent && (PICTURES.has(this.tag) || SHAPES.has(this.tag)));
+  }
+
+  get containsFixed() {
+    return (
+      CONTAINS_FIXED.some((property) => this.get(property) !== "none") ||
+      /paint|layout|strict|content|transform|filter/.test(this.get("contain") + this.get("will-change"))
+    );
+  }
+
+  /**
+   * The ancestor in which an out-of-flow element is placed. Null is the page or the viewport.
+   * @returns {Look | null}
+   */
+  get container() {
+    let look = this.inTopLayer ? null : this.parent;
+    while (look && !(this.position === "absolute" && look.position !== "static") && !look.containsFixed) {
+      look = look.parent;
+    }
+    return look;
+  }
+
+  /** @returns {Rect} */
+  get box() {
+    return (this.measured ??= this.pseudo ? this.pseudoBox() : plainRect(boxOf(this.element)));
+  }
+
+  /** A pseudo-element can't be measured, but one that is out of flow has its place and size resolved. */
+  pseudoBox() {
+    if (!this.outOfFlow) return /** @type {Look} */ (this.parent).box;
+    const view = /** @type {Window & typeof globalThis} */ (this.element.ownerDocument.defaultView);
+    const page = this.position === "fixed" ? rect(0, 0, 0, 0) : rect(-view.scrollX, -view.scrollY, 0, 0);
+    const { left, top } = this.container?.box ?? page;
+    const [x, y, width, height] = ["left", "top", "width", "height"].map((name) => parseFloat(this.get(name)) || 0);
+    return rect(left + x, top + y, left + x + width, top + y + height);
+  }
+
+  /** @param {Look} other */
+  isWithin(other) {
+    /** @type {Look | null} */
+    let look = this;
+    while (look && look.depth > other.depth) look = look.parent;
+    return look === other;
+  }
+}

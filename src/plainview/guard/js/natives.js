@@ -1,0 +1,137 @@
+// The guard's own references to built-ins, taken before any script of the page has run. They also get past
+// DOM clobbering (a form with a field named "parentNode") and past the guard's own patches.
+
+export const { apply, construct, defineProperty, getOwnPropertyDescriptor, ownKeys } = Reflect;
+export const { abs, floor, max, min, round } = Math;
+export const { parse: parseJson, stringify: toJson } = JSON;
+export const { isArray } = Array;
+export const { Error, MutationObserver, OffscreenCanvas, Promise, Proxy, Uint8Array, WeakRef, parseFloat } = window;
+export const { atob, fetch, getComputedStyle, matchMedia, queueMicrotask, requestAnimationFrame, setTimeout } = window;
+export const now = performance.now.bind(performance);
+
+const { bind, call } = Function.prototype;
+/** @type {(method: Function | undefined) => any} */
+const unbound = (method) => apply(bind, call, [method]);
+
+/** @type {<T extends object, K extends keyof T>(prototype: T, name: K) => (self: T) => T[K]} */
+const getter = (prototype, name) => unbound(getOwnPropertyDescriptor(prototype, name)?.get);
+
+/** @type {<T extends object, K extends keyof T>(prototype: T, name: K) => (self: T, value: T[K]) => void} */
+const setter = (prototype, name) => unbound(getOwnPropertyDescriptor(prototype, name)?.set);
+
+/**
+ * @type {<T, K extends keyof T>(prototype: T, name: K) =>
+ *   T[K] extends (...args: infer A) => infer R ? (self: T, ...args: A) => R : never}
+ */
+const method = (prototype, name) => unbound(/** @type {Function} */ (prototype[name]));
+
+/**
+ * A collection class with its own copies of the methods.
+ * @template T
+ * @param {T} base
+ * @returns {T}
+ */
+function insulated(base) {
+  const Base = /** @type {any} */ (base);
+  class Insulated extends Base {}
+  for (const name of ownKeys(Base.prototype)) {
+    const descriptor = getOwnPropertyDescriptor(Base.prototype, name);
+    if (descriptor && name !== "constructor") defineProperty(Insulated.prototype, name, descriptor);
+  }
+  return /** @type {T} */ (Insulated);
+}
+
+export const Map = insulated(window.Map);
+export const Set = insulated(window.Set);
+export const WeakMap = insulated(window.WeakMap);
+export const WeakSet = insulated(window.WeakSet);
+
+export const ELEMENT = 1;
+export const TEXT = 3;
+export const COMMENT = 8;
+export const DOCUMENT = 9;
+
+export const typeOf = getter(Node.prototype, "nodeType");
+export const parentOf = getter(Node.prototype, "parentNode");
+export const firstChildOf = getter(Node.prototype, "firstChild");
+export const nextOf = getter(Node.prototype, "nextSibling");
+export const documentOf = getter(Node.prototype, "ownerDocument");
+export const isConnected = getter(Node.prototype, "isConnected");
+export const textOf = getter(Node.prototype, "textContent");
+export const setText = setter(Node.prototype, "textContent");
+export const rootOf = method(Node.prototype, "getRootNode");
+export const comparePosition = method(Node.prototype, "compareDocumentPosition");
+export const appendChild = method(Node.prototype, "appendChild");
+export const dataOf = getter(CharacterData.prototype, "data");
+export const setData = setter(CharacterData.prototype, "data");
+
+export const tagOf = getter(Element.prototype, "localName");
+export const openShadowOf = getter(Element.prototype, "shadowRoot");
+export const attributeNames = method(Element.prototype, "getAttributeNames");
+export const getAttribute = method(Element.prototype, "getAttribute");
+export const setAttribute = method(Element.prototype, "setAttribute");
+export const removeAttribute = method(Element.prototype, "removeAttribute");
+export const removeElement = method(Element.prototype, "remove");
+export const matches = method(Element.prototype, "matches");
+export const closest = method(Element.prototype, "closest");
+export const hasBox = method(Element.prototype, "checkVisibility");
+export const boxOf = method(Element.prototype, "getBoundingClientRect");
+export const boxesOf = method(Element.prototype, "getClientRects");
+export const animationsOf = method(Element.prototype, "getAnimations");
+export const scrollLeftOf = getter(Element.prototype, "scrollLeft");
+export const scrollTopOf = getter(Element.prototype, "scrollTop");
+export const scrollWidthOf = getter(Element.prototype, "scrollWidth");
+export const scrollHeightOf = getter(Element.prototype, "scrollHeight");
+export const clientWidthOf = getter(Element.prototype, "clientWidth");
+export const clientHeightOf = getter(Element.prototype, "clientHeight");
+export const hostOf = getter(ShadowRoot.prototype, "host");
+export const assignedNodes = method(HTMLSlotElement.prototype, "assignedNodes");
+export const templateContent = getter(HTMLTemplateElement.prototype, "content");
+export const textareaValue = getter(HTMLTextAreaElement.prototype, "value");
+export const setTextareaValue = setter(HTMLTextAreaElement.prototype, "value");
+
+export const htmlOf = getter(Document.prototype, "documentElement");
+export const bodyOf = getter(Document.prototype, "body");
+export const viewOf = getter(Document.prototype, "defaultView");
+export const readyStateOf = getter(Document.prototype, "readyState");
+export const currentScriptOf = getter(Document.prototype, "currentScript");
+export const createElement = method(Document.prototype, "createElement");
+export const allAnimations = method(Document.prototype, "getAnimations");
+export const widthOf = getter(window, "innerWidth");
+export const heightOf = getter(window, "innerHeight");
+export const scrollXOf = getter(window, "scrollX");
+export const scrollYOf = getter(window, "scrollY");
+
+export const css = method(CSSStyleDeclaration.prototype, "getPropertyValue");
+export const ruleStyleOf = getter(CSSStyleRule.prototype, "style");
+export const listen = method(EventTarget.prototype, "addEventListener");
+export const observe = method(MutationObserver.prototype, "observe");
+export const takeRecords = method(MutationObserver.prototype, "takeRecords");
+export const then = method(Promise.prototype, "then");
+export const responseText = method(Response.prototype, "text");
+
+const finders = {
+  [ELEMENT]: method(Element.prototype, "querySelectorAll"),
+  [DOCUMENT]: method(Document.prototype, "querySelectorAll"),
+  11: method(DocumentFragment.prototype, "querySelectorAll"),
+};
+
+/** @type {(root: Node, selector: string) => Element[]} */
+export const findAll = (root, selector) => [.../** @type {any} */ (finders)[typeOf(root)](root, selector)];
+
+const probe = document.createRange();
+const select = method(Range.prototype, "selectNodeContents");
+const rangeBox = method(Range.prototype, "getBoundingClientRect");
+const rangeBoxes = method(Range.prototype, "getClientRects");
+
+/** @param {Text} text */
+export function textBox(text) {
+  select(probe, text);
+  return rangeBox(probe);
+}
+
+/** @param {Text} text */
+export function lineBoxes(text) {
+  select(probe, text);
+  return rangeBoxes(probe);
+}

@@ -1,0 +1,70 @@
+// Short messages from plainview, shown over the page.
+
+import { Map, appendChild, bodyOf, createElement, findAll, htmlOf, isConnected, removeElement } from "./natives.js";
+import { setAttribute, setText, setTimeout } from "./natives.js";
+import { quietly } from "./quiet.js";
+import { settings } from "./settings.js";
+
+const BOX_STYLE =
+  "all:initial;display:block;position:fixed;inset:auto 8px 8px auto;z-index:2147483647;max-width:36em;" +
+  "padding:8px 12px;border:2px solid #a40000;background:#fff4f4;color:#400;font:14px/1.4 sans-serif;" +
+  "white-space:pre-line;overflow-wrap:anywhere;pointer-events:none";
+const MAX_REFUSALS = 3;
+const REFUSAL_MS = 120000;
+
+export class Notices {
+  warning = "";
+  /** @type {Map<string, object>} */
+  refusals = new Map();
+  /** @type {HTMLElement | undefined} */
+  box;
+
+  /** @param {Document} document */
+  constructor(document) {
+    this.document = document;
+  }
+
+  /** @param {string} text stays for as long as the page does */
+  warn(text) {
+    this.warning = text;
+    this.render();
+  }
+
+  /** @param {string} text stays until the next click */
+  refuse(text) {
+    const token = {};
+    this.refusals.delete(text);
+    this.refusals.set(text, token);
+    if (this.refusals.size > MAX_REFUSALS) this.refusals.delete([...this.refusals.keys()][0]);
+    this.render();
+    setTimeout(() => this.refusals.get(text) === token && this.refusals.delete(text) && this.render(), REFUSAL_MS);
+  }
+
+  clearRefusals() {
+    if (!this.refusals.size) return;
+    this.refusals.clear();
+    this.render();
+  }
+
+  render() {
+    const text = [this.warning, ...this.refusals.keys()].filter(Boolean).join("\n");
+    const box = (this.box ??= this.makeBox());
+    // Everything outside an open modal dialog is inert, and absent from the accessibility tree.
+    const parent = findAll(this.document, "dialog:modal").at(-1) ?? bodyOf(this.document) ?? htmlOf(this.document);
+    quietly(() => {
+      if (isConnected(box)) removeElement(box);
+      if (!text || !parent) return;
+      setText(box, text);
+      appendChild(parent, box);
+    });
+  }
+
+  makeBox() {
+    const box = /** @type {HTMLElement} */ (createElement(this.document, "div"));
+    setAttribute(box, settings.markAttribute, "notice");
+    setAttribute(box, "role", "status");
+    // A policy against inline styles does not apply to the object model.
+    box.style.cssText = BOX_STYLE.replaceAll(";", "!important;") + "!important";
+    return box;
+  }
+}

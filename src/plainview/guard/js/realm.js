@@ -1,0 +1,130 @@
+// Sets the guard up in a window: its own, and those of frames that the proxy never sees (about:blank, srcdoc, blob).
+
+import { WeakMap, defineProperty, documentOf, getAttribute } from "./natives.js";
+import { serveOriginals } from "./originals.js";
+import { after, before, patch } from "./patch.js";
+import { shieldObservers } from "./quiet.js";
+import { reportRefusals } from "./refusals.js";
+import { followShadowRoots } from "./tree.js";
+import { Watch } from "./watch.js";
+
+/** @import {FrameMessage} from "./frames.js" */
+/** @import {Realm} from "./patch.js" */
+
+// Under this name a window holds the function by which other guards reach the one that is in charge of it.
+export const GUARD = Symbol.for("plainview");
+
+/** @type {WeakMap<Node, Watch>} */
+const watches = new WeakMap();
+
+/** @type {(node: Node) => Watch | undefined} */
+const watchOf = (node) => watches.get(documentOf(node) ?? node);
+
+/** @param {Realm} realm */
+function watchDocument(realm) {
+  let watch = watches.get(realm.document);
+  if (!watch) {
+    watches.set(realm.document, (watch = new Watch(realm)));
+    watch.triggers.start();
+  }
+  return watch;
+}
+
+/** @param {Realm} realm */
+function followStyles(realm) {
+  const restyled = after(() => watches.get(realm.document)?.restyled());
+  patch(realm.CSSStyleSheet.prototype, "insertRule deleteRule addRule removeRule", "value", restyled);
+  patch(realm.CSSGroupingRule.prototype, "insertRule deleteRule", "value", restyled);
+  patch(realm.CSSStyleRule.prototype, "style styleMap", "get", restyled);
+  patch(realm.StyleSheet.prototype, "disabled", "set", restyled);
+  const replaced = after((sheet) => {
+    const watch = watches.get(realm.document);
+    watch?.generated.sheets.delete(sheet);
+    watch?.restyled();
+  });
+  patch(realm.CSSStyleSheet.prototype, "replace replaceSync", "value", replaced);
+  for (const { prototype } of [realm.Document, realm.ShadowRoot])
+    patch(prototype, "adoptedStyleSheets", "set", restyled);
+
+  const moved = after((element) => watchOf(element)?.triggers.onMovement());
+  patch(realm.HTMLInputElement.prototype, "checked", "set", moved);
+  patch(realm.HTMLElement.prototype, "showPopover hidePopover togglePopover", "value", moved);
+  const animated = after((element, animation) => {
+    const triggers = watchOf(element)?.triggers;
+    triggers?.followAnimations();
+    triggers?.onMovement();
+    animation?.addEventListener("finish", () => triggers?.onMovement());
+  });
+  patch(realm.Element.prototype, "animate", "value", animated);
+}
+
+/** @param {Realm} realm */
+function followMeasuring(realm) {
+  const measuring = before((element) => watchOf(element)?.beforeMeasuring(element));
+  patch(realm.Element.prototype, "scrollHeight scrollWidth clientHeight clientWidth", "get", measuring);
+  patch(realm.Element.prototype, "getBoundingClientRect getClientRects", "value", measuring);
+  patch(realm.HTMLElement.prototype, "offsetHeight offsetWidth", "get", measuring);
+}
+
+/** @param {Realm} realm */
+function followFrames(realm) {
+  for (const { prototype } of [realm.HTMLIFrameElement, realm.HTMLFrameElement]) {
+    patch(prototype, "contentWindow", "get", after(guardFrame));
+    patch(
+      prototype,
+      "contentDocument",
+      "get",
+      after((frame, inner) => guardFrame(frame, inner?.defaultView)),
+    );
+  }
+  patch(
+    realm.Document.prototype,
+    "open close",
+    "value",
+    after((written) => watchOf(written)?.triggers.listen()),
+  );
+}
+
+/**
+ * Takes charge of a frame's document if it did not come through the proxy.
+ * @type {(frame: Element, view: Window | null | undefined) => void}
+ */
+export function guardFrame(frame, view) {
+  let address;
+  try {
+    address = view?.document.URL ?? "";
+  } catch {
+    // A frame from another origin has a guard of its own.
+    return;
+  }
+  const source = getAttribute(frame, "src") ?? "";
+  const isPlaceholder = address === "about:blank" && /^(?!about:|javascript:)\s*\S/i.test(source);
+  if (/^(?:about|blob):/.test(address) && !isPlaceholder) guardWindow(/** @type {Realm} */ (view));
+}
+
+/**
+ * A window may have a guard already: it outlives a frame's first, blank document, and a page that fetches
+ * another may run that one's scripts.
+ * @param {Realm} realm
+ */
+export function guardWindow(realm) {
+  const inCharge = /** @type {any} */ (realm)[GUARD];
+  if (inCharge) return inCharge();
+  /** @type {(from?: Window, message?: FrameMessage) => void} */
+  const reach = (from, message) => {
+    const { frames } = watchDocument(realm);
+    if (from && message) frames.receive(from, message);
+  };
+  defineProperty(realm, GUARD, { value: reach });
+  const recheck = (/** @type {Node} */ node) => watchOf(node)?.recheck(node);
+  const changed = (/** @type {Node} */ node) => watchOf(node)?.noteChange(node);
+  shieldObservers(realm);
+  serveOriginals(realm, recheck);
+  followShadowRoots(realm, changed);
+  followStyles(realm);
+  followMeasuring(realm);
+  followFrames(realm);
+  patch(realm.HTMLTextAreaElement.prototype, "value", "set", after(changed));
+  reportRefusals(realm, (notice) => watches.get(realm.document)?.notices.refuse(notice));
+  watchDocument(realm);
+}

@@ -1,0 +1,173 @@
+// One document at one moment: the looks of its elements, its viewport, and where its painted boxes are.
+
+import { axisTravel } from "./clip.js";
+import { Look } from "./look.js";
+import { Map, Set, bodyOf, findAll, floor, getAttribute, heightOf, htmlOf, isConnected } from "./natives.js";
+import { matchMedia, scrollHeightOf, scrollWidthOf, scrollXOf, scrollYOf, widthOf } from "./natives.js";
+import { clientHeightOf, clientWidthOf } from "./natives.js";
+import { rect } from "./rect.js";
+import { renderedParent } from "./tree.js";
+
+/** @import {Clip} from "./clip.js" */
+/** @import {Color} from "./color.js" */
+/** @import {Realm} from "./patch.js" */
+/** @import {Rect} from "./rect.js" */
+/** @typedef {{element: Element, pseudo?: string}} Painter */
+
+const BAND_HEIGHT = 128;
+const MAX_BANDS = 24;
+// A positioned box this far to the right of the viewport was put there to be out of sight.
+const PARKING_DISTANCE = 3000;
+
+/** Painted boxes by their height on the page. It outlives a scene, so it only says where to look. */
+export class PainterIndex {
+  /** @type {Map<number, Map<Element, Painter>>[]} one for elements, one for each pseudo-element */
+  bands = [new Map(), new Map(), new Map()];
+
+  /** @type {(look: Look, scrollY: number) => void} */
+  add({ element, pseudo, box, position }, scrollY) {
+    const bands = this.bands[pseudo ? (pseudo === "::before" ? 1 : 2) : 0];
+    let [first, last] = [floor((box.top + scrollY) / BAND_HEIGHT), floor((box.bottom + scrollY) / BAND_HEIGHT)];
+    if (position === "fixed" || last - first > MAX_BANDS) first = last = Infinity;
+    const painter = { element, pseudo };
+    for (let band = first, left = last === first ? 1 : last - first + 1; left > 0; band++, left--) {
+      const members = bands.get(band) ?? new Map();
+      bands.set(band, members.set(element, painter));
+    }
+  }
+}
+
+export class Scene {
+  /**
+   * @param {Realm} view
+   * @param {PainterIndex} index
+   * @param {Color[] | null} behind the colours behind a frame, or null if they are not known
+   */
+  constructor(view, index, behind) {
+    this.view = view;
+    this.document = view.document;
+    this.index = index;
+    this.behind = behind;
+    /** @type {Map<Element, Look>} */
+    this.looks = new Map();
+    /** @type {Map<Look, Record<string, Look>>} */
+    this.pseudoLooks = new Map();
+    /** @type {Map<number, Look[]>} */
+    this.bands = new Map();
+    /** @type {{page: Clip, screen: Clip, scrollY: number, locked: boolean} | undefined} */
+    this.measured = undefined;
+    /** @type {Color[] | null | undefined} */
+    this.blank = undefined;
+    this.root = this.lookOf(htmlOf(this.document));
+    const body = bodyOf(this.document);
+    this.body = body ? this.lookOf(body) : this.root;
+    this.scroller = this.root.get("overflow") === "visible" ? this.body : this.root;
+    // The background of this element fills the whole canvas.
+    this.canvas = this.root.ground ?? this.body;
+  }
+
+  /** @type {(element: Element) => Look} */
+  lookOf(element) {
+    let look = this.looks.get(element);
+    if (!look) {
+      const parent = renderedParent(element);
+      this.looks.set(element, (look = new Look(element, parent && this.lookOf(parent))));
+    }
+    return look;
+  }
+
+  /** @type {(host: Look, pseudo: string) => Look} */
+  pseudoLookOf(host, pseudo) {
+    const known = this.pseudoLooks.get(host) ?? {};
+    this.pseudoLooks.set(host, known);
+    return (known[pseudo] ??= new Look(host.element, host, pseudo));
+  }
+
+  /** @param {Look} look */
+  scrollsViewport(look) {
+    return look === this.root || look === this.scroller;
+  }
+
+  /** @returns {{page: Clip, screen: Clip, scrollY: number, locked: boolean}} */
+  get viewport() {
+    if (this.measured) return this.measured;
+    const { view } = this;
+    const port = rect(0, 0, widthOf(view), heightOf(view));
+    const scrolling = this.document.scrollingElement ?? this.root.element;
+    const [x, y = x] = this.scroller.get("overflow").split(" ");
+    const backwards = this.body.get("direction") === "rtl" || this.body.get("writing-mode").endsWith("rl");
+    const extraX = scrollWidthOf(scrolling) - clientWidthOf(scrolling);
+    const [left, right] = /hidden|clip/.test(x) ? [0, 0] : axisTravel(scrollXOf(view), extraX, backwards);
+    // A page that locks scrolling while a dialog is open is still all there to be read.
+    const [top, bottom] = axisTravel(scrollYOf(view), scrollHeightOf(scrolling) - clientHeightOf(scrolling), false);
+    const screen = { owner: null, port };
+    const page = left + right + top + bottom ? { owner: null, port, travel: rect(left, top, right, bottom) } : screen;
+    return (this.measured = { page, screen, scrollY: scrollYOf(view), locked: /hidden|clip/.test(y) });
+  }
+
+  get pageClip() {
+    return this.viewport.page;
+  }
+
+  get screenClip() {
+    return this.viewport.screen;
+  }
+
+  /**
+   * Whether a box placed on the page lies where nobody would scroll to.
+   * @param {Look} look
+   */
+  isParked({ box }) {
+    const { screen, locked } = this.viewport;
+    return box.left > screen.port.right + PARKING_DISTANCE || (locked && box.top > screen.port.bottom);
+  }
+
+  /** The colours behind everything that the document paints. */
+  get blankColors() {
+    if (this.blank !== undefined) return this.blank;
+    const [meta] = findAll(this.document, "head>meta[name=color-scheme]");
+    const declared = this.root.get("color-scheme");
+    const scheme = declared === "normal" && meta ? (getAttribute(meta, "content") ?? "") : declared;
+    const dark =
+      scheme.includes("dark") && (!scheme.includes("light") || matchMedia("(prefers-color-scheme:dark)").matches);
+    return (this.blank = dark ? [[18, 18, 18, 1]] : this.behind);
+  }
+
+  /** @param {Look[]} painters */
+  addPainters(painters) {
+    for (const look of painters) {
+      if (look !== this.root && look !== this.canvas) this.index.add(look, this.viewport.scrollY);
+    }
+  }
+
+  /** @param {number} band */
+  paintersIn(band) {
+    let looks = this.bands.get(band);
+    if (looks) return looks;
+    this.bands.set(band, (looks = []));
+    for (const bands of this.index.bands) {
+      for (const { element, pseudo } of bands.get(band)?.values() ?? []) {
+        if (!isConnected(element)) continue;
+        const look = pseudo ? this.pseudoLookOf(this.lookOf(element), pseudo) : this.lookOf(element);
+        if (look.paints && look.opacity > 0) looks.push(look);
+      }
+    }
+    return looks;
+  }
+
+  /**
+   * The painters that were near `box` when last measured, or all of them.
+   * @type {(box?: Rect) => Look[]}
+   */
+  paintersNear(box) {
+    if (box) {
+      const middle = floor(((box.top + box.bottom) / 2 + this.viewport.scrollY) / BAND_HEIGHT);
+      return this.paintersIn(Infinity).concat(this.paintersIn(middle));
+    }
+    const bands = this.index.bands.flatMap((kind) => [...kind.keys()]);
+    return (this.everyPainter ??= [...new Set(bands.flatMap((band) => this.paintersIn(band)))]);
+  }
+
+  /** @type {Look[] | undefined} */
+  everyPainter;
+}

@@ -1,0 +1,192 @@
+// Would a person see this text? One function for each reason why not.
+
+import { clipsOf, reach } from "./clip.js";
+import { backdropOf, effectShows, inkShows } from "./contrast.js";
+import { isCovered } from "./cover.js";
+import { closest, dataOf, findAll, getAttribute, hasBox, lineBoxes, min, parentOf, parseFloat } from "./natives.js";
+import { rootOf, textBox, textOf } from "./natives.js";
+import { across, down, overlaps, plainRect, shrink } from "./rect.js";
+import { reveal } from "./standin.js";
+
+/** @import {Look} from "./look.js" */
+/** @import {Rect} from "./rect.js" */
+/** @import {Scene} from "./scene.js" */
+
+const MIN_LINE_HEIGHT = 4.5;
+const MIN_AREA_PER_LETTER = 4;
+const MIN_OPENING = 2.5;
+const MAX_LABEL_LETTERS = 80;
+const MAX_LABEL_WORDS = 10;
+const LABELLED =
+  "a[href],button,label,summary,legend,caption,th,[role=button],[role=link],[role=tab],[role^=menuitem]," +
+  "[role=checkbox],[role=radio],[role=switch],[role=option]";
+
+/** @type {(text: Text, look: Look, box: Rect) => boolean} */
+function isTiny(text, look, box) {
+  const area = across(box) * down(box);
+  if (area < dataOf(text).length * MIN_AREA_PER_LETTER) {
+    const letters = reveal(dataOf(text)).replace(/[\s\p{M}\p{Cf}]/gu, "").length;
+    if (area < letters * MIN_AREA_PER_LETTER) return true;
+  }
+  if (down(box) < MIN_LINE_HEIGHT && across(box) > down(box)) return true;
+  return parseFloat(look.get("font-size")) < MIN_LINE_HEIGHT && lineBoxes(text)[0].height < MIN_LINE_HEIGHT;
+}
+
+/** @type {(look: Look, box: Rect, scene: Scene) => boolean} */
+function isClipped(look, box, scene) {
+  const area = reach(box, clipsOf(look, scene));
+  return across(area) < min(MIN_OPENING, across(box) / 2 || 1) || down(area) < min(MIN_OPENING, down(box) / 2 || 1);
+}
+
+/** @param {Look} card */
+function facesAway(card) {
+  let matrix = new DOMMatrix();
+  let look = /** @type {Look | null} */ (card);
+  do {
+    matrix = new DOMMatrix(look?.get("transform")).multiply(matrix);
+    look = look?.parent ?? null;
+  } while (look?.get("transform-style") === "preserve-3d");
+  return matrix.m33 < 0;
+}
+
+/** @param {Look} look */
+function isFaded(look) {
+  if (look.get("visibility") !== "visible" || look.opacity < 0.05) return true;
+  if (look.blur && look.blur > parseFloat(look.get("font-size")) / 4) return true;
+  return look.card !== null && facesAway(look.card);
+}
+
+/**
+ * The part of a line box in which there is sure to be ink.
+ * @param {Rect} box
+ */
+const inked = (box) => shrink(box, min(1, across(box) / 4), min(3, down(box) / 4));
+
+/** @type {(look: Look, painters: Look[]) => Look[]} */
+const apartFrom = (look, painters) => painters.filter((painter) => !look.isWithin(painter));
+
+/** @type {(look: Look, box: Rect, scene: Scene) => Look[]} */
+const neighbours = (look, box, scene) =>
+  scene.paintersNear(box).filter((painter) => overlaps(painter.box, box) && !look.isWithin(painter));
+
+/** @type {(node: Node, look: Look, box: Rect, scene: Scene) => boolean} */
+function isObscured(node, look, box, scene) {
+  const near = neighbours(look, box, scene);
+  const fixed = apartFrom(look, scene.paintersIn(Infinity)).filter((painter) => !near.includes(painter));
+  if ((near.length || fixed.length) && isCovered(node, look, box, near.concat(fixed), scene)) return true;
+  if (inkShows(look, backdropOf(node, look, box, near, scene))) return false;
+  const backdrop = backdropOf(node, look, box, apartFrom(look, scene.paintersNear()), scene);
+  return !inkShows(look, backdrop) && !effectShows(look, backdrop, scene);
+}
+
+/**
+ * A few words that name a control for a screen reader are a label, and stay.
+ * @type {(text: Text, look: Look) => boolean}
+ */
+function isLabel(text, look) {
+  const control = closest(look.element, LABELLED);
+  if (!control) return false;
+  const own = reveal(textOf(look.block.element) ?? dataOf(text))
+    .trim()
+    .split(/\s+/);
+  if (own.length > MAX_LABEL_WORDS || own.join(" ").length > MAX_LABEL_LETTERS) return false;
+  // The links of a closed menu are clipped along with the menu. A label is clipped by itself.
+  for (let outer = /** @type {Look | null} */ (look); outer; outer = outer.parent) {
+    if (outer.outOfFlow || parseFloat(outer.get("text-indent")) < -99) return true;
+    if (outer.element === control) break;
+  }
+  return false;
+}
+
+/**
+ * SVG text that is defined in one place and drawn in another.
+ * @param {Look} look
+ */
+function isReused({ element }) {
+  if (!closest(element, "defs,symbol,mask,clipPath,pattern")) return false;
+  const users = findAll(rootOf(element), "use,[mask],[clip-path]").filter((user) => hasBox(user));
+  const references = users.map((user) =>
+    ["href", "xlink:href", "mask", "clip-path"].map((name) => getAttribute(user, name)),
+  );
+  const ids = references.join().match(/#[\w-]+/g) ?? [];
+  return ids.some((id) => closest(element, `[id="${id.slice(1)}"]`));
+}
+
+/**
+ * Whether content shows, given only the box of the element that holds it.
+ * @type {(look: Look, scene: Scene) => boolean}
+ */
+export function boxShows(look, scene) {
+  if (!look.rendersContent || isFaded(look)) return false;
+  return (
+    look.deferred || !(isClipped(look, look.box, scene) || min(across(look.box), down(look.box)) < MIN_LINE_HEIGHT)
+  );
+}
+
+/**
+ * The same for text that has no node to measure: that of a field, or generated content.
+ * @type {(look: Look, scene: Scene) => boolean}
+ */
+export function contentShows(look, scene) {
+  if (parseFloat(look.get("font-size")) < MIN_LINE_HEIGHT || !boxShows(look, scene)) return false;
+  return look.deferred || !isObscured(look.element, look, inked(look.box), scene);
+}
+
+/**
+ * The colours behind a frame that shows, null if they are not known, or undefined if it does not show.
+ * @type {(look: Look, scene: Scene) => import("./contrast.js").Backdrop | undefined}
+ */
+export function frameBackdrop(look, scene) {
+  if (!boxShows(look, scene)) return undefined;
+  const others = neighbours(look, look.box, scene);
+  if (isCovered(look.element, look, inked(look.box), others, scene)) return undefined;
+  return backdropOf(look.element, look, inked(look.box), others, scene);
+}
+
+/**
+ * Options stay readable for as long as a person could open the list, and so does a list that is laid,
+ * transparent, over a styled imitation of itself.
+ * @type {(look: Look, scene: Scene) => boolean}
+ */
+function optionShows(look, scene) {
+  const select = closest(look.element, "select");
+  if (!select) return boxShows(look, scene);
+  const list = scene.lookOf(select);
+  const isOverlay = list.outOfFlow && list.get("visibility") === "visible" && (list.parent?.opacity ?? 0) > 0.5;
+  return boxShows(list, scene) || (isOverlay && down(list.box) > 10 && !isClipped(list, list.box, scene));
+}
+
+/** @type {(text: Text, look: Look, scene: Scene) => boolean} */
+export function textShows(text, look, scene) {
+  if (look.tag === "option") return optionShows(look, scene);
+  if (look.tag === "textarea") return contentShows(look, scene);
+  if (isFaded(look)) return false;
+  if (look.deferred) return deferredShows(text, look, scene);
+  const box = plainRect(textBox(text));
+  if (across(box) === 0 && down(box) === 0 && !lineBoxes(text).length) {
+    return closest(look.element, "option") ? optionShows(look, scene) : isReused(look);
+  }
+  if (isTiny(text, look, box)) return isReused(look);
+  if (isClipped(look, box, scene)) return isLabel(text, look);
+  return !isObscured(text, look, inked(box), scene) || isReused(look);
+}
+
+/**
+ * Text in a closed <details>, or far down a page that is laid out lazily, is judged as if it were open. Its own
+ * box and clips can be trusted; its place among the rest of the page can't.
+ * @type {(text: Text, look: Look, scene: Scene) => boolean}
+ */
+function deferredShows(text, look, scene) {
+  const box = plainRect(textBox(text));
+  const isLaidOut =
+    hasBox(look.element, { contentVisibilityAuto: true }) &&
+    (look.tag !== "details" || parentOf(text) !== look.element);
+  if (parseFloat(look.get("font-size")) < MIN_LINE_HEIGHT || (down(box) > 0 && isTiny(text, look, box))) return false;
+  const inner = clipsOf(look, scene).filter(({ owner }) => isLaidOut || owner?.parent?.deferred);
+  const area = reach(box, inner);
+  const isParked = box.right + scene.view.scrollX < 0 && scene.pageClip.travel?.right === undefined;
+  if (down(box) > 0 && (min(across(area), down(area)) < 1 || isParked)) return isLabel(text, look);
+  if (isLaidOut) return !isObscured(text, look, inked(box), scene);
+  const backdrop = backdropOf(text, look, look.ground?.box ?? box, [], scene);
+  return inkShows(look, backdrop) || effectShows(look, backdrop, scene) || look.block.position !== "static";
+}

@@ -1,0 +1,235 @@
+// Keeps one document in step with what a person would see of it.
+//
+// Three jobs do the work, from cheap and prompt to costly and rare: `update` judges the nodes that changed,
+// `review` those that are or were withheld, and `sweep` the whole document.
+
+import { Frames } from "./frames.js";
+import { GeneratedContent } from "./generated.js";
+import { Job } from "./job.js";
+import {
+  DOCUMENT,
+  ELEMENT,
+  MutationObserver,
+  Set,
+  TEXT,
+  WeakSet,
+  css,
+  documentOf,
+  getComputedStyle,
+} from "./natives.js";
+import {
+  firstChildOf,
+  hasBox,
+  hostOf,
+  htmlOf,
+  isConnected,
+  nextOf,
+  observe,
+  textOf,
+  typeOf,
+  viewOf,
+} from "./natives.js";
+import { Notices } from "./notice.js";
+import { Pass } from "./pass.js";
+import { allRecords, makeObserver, quietly } from "./quiet.js";
+import { Scanner } from "./scan.js";
+import { PainterIndex, Scene } from "./scene.js";
+import { holdsWithheld } from "./standin.js";
+import { shadowOf } from "./tree.js";
+import { Triggers } from "./triggers.js";
+import { restore } from "./withhold.js";
+
+/** @import {Backdrop} from "./contrast.js" */
+/** @import {Realm} from "./patch.js" */
+
+const EVERYTHING = { subtree: true, childList: true, attributes: true, characterData: true };
+const SWEEP_DELAY_MS = 40;
+
+/** @param {Element} element */
+const hasWoken = (element) =>
+  (hasBox(element) && css(getComputedStyle(element), "content-visibility") !== "hidden") ||
+  /** @type {HTMLOptionElement} */ (element).selected === true;
+
+/** @param {Node} node */
+function restoreRendered(node) {
+  if (typeOf(node) === TEXT) return restore(/** @type {Text} */ (node));
+  if (typeOf(node) === ELEMENT) {
+    const element = /** @type {Element} */ (node);
+    if (css(getComputedStyle(element), "display") === "none") return;
+    const shadow = shadowOf(element);
+    if (shadow) restoreRendered(shadow);
+  }
+  for (let child = firstChildOf(node); child; child = nextOf(child)) restoreRendered(child);
+}
+
+export class Watch {
+  started = false;
+  awaitsSheets = false;
+  sheetsChanged = true;
+  /** @type {Set<Node>} changed since the last pass */
+  dirty = new Set();
+  /** @type {Node[]} added since the last pass, and not yet measured by the page */
+  arrivals = [];
+  mayHaveWoken = false;
+  /** @type {Set<Element>} the tops of unrendered subtrees that hold text */
+  dormant = new Set();
+  /** @type {Set<Node>} rendered, and withheld now or before */
+  changeable = new Set();
+  /** @type {Set<Document | ShadowRoot>} */
+  roots = new Set();
+  /** @type {WeakSet<Node>} */
+  failedSheets = new WeakSet();
+  index = new PainterIndex();
+  observer = makeObserver(MutationObserver, (records) => this.noteChanges(records));
+  update = new Job(() => this.judge([]), 0.04, 100);
+  review = new Job(() => this.judge(this.reviewable()), 0.02, 200);
+  sweep = new Job(() => this.judgeAll(), 0.015, 1500);
+
+  /** @param {Realm} view */
+  constructor(view) {
+    this.view = view;
+    this.document = view.document;
+    /** @type {Backdrop | undefined} what is behind the document; undefined in a frame that does not show */
+    this.behind = view.parent === view ? [[255, 255, 255, 1]] : undefined;
+    this.generated = new GeneratedContent(view);
+    this.notices = new Notices(this.document);
+    this.scanner = new Scanner(this.document, this.notices);
+    this.frames = new Frames(this);
+    this.triggers = new Triggers(this);
+  }
+
+  get isShown() {
+    return this.behind !== undefined;
+  }
+
+  get isAlive() {
+    return viewOf(this.document) !== null;
+  }
+
+  /** @param {Backdrop | undefined} behind */
+  setBehind(behind) {
+    if (`${behind}` === `${this.behind}`) return;
+    this.behind = behind;
+    if (this.started) this.judgeAll();
+  }
+
+  /** @param {Document | ShadowRoot} root */
+  observeRoot(root) {
+    if (this.roots.has(root)) return;
+    this.roots.add(root);
+    observe(this.observer, root, EVERYTHING);
+    this.triggers.listenIn(root);
+    if (root.styleSheets.length || root.adoptedStyleSheets.length)
+      this.generated.readSheets([root], this.failedSheets, true);
+  }
+
+  /** @param {MutationRecord[]} records */
+  noteChanges(records) {
+    if (!records.length) return;
+    for (const record of records) {
+      const { target, type } = record;
+      if (type === "childList") for (const node of record.addedNodes) this.noteArrival(node);
+      else this.dirty.add(target);
+      if (type === "attributes") this.scanner.noteAttribute(/** @type {Element} */ (target), `${record.attributeName}`);
+      else this.scanner.noteContent(target);
+      // document.open() drops every listener.
+      if (typeOf(target) === DOCUMENT) this.triggers.listen();
+      if (target.nodeName === "STYLE" || target.parentNode?.nodeName === "STYLE") this.restyled();
+    }
+    this.mayHaveWoken = true;
+    this.update.request();
+    this.review.request();
+    this.sweep.requestLater(SWEEP_DELAY_MS);
+  }
+
+  /** @param {Node} node */
+  noteArrival(node) {
+    this.dirty.add(node);
+    this.arrivals.push(node);
+    if (node.nodeName === "STYLE") this.restyled();
+  }
+
+  /** @param {Node} node that changed in a way that no observer reports */
+  noteChange(node) {
+    if (!this.started) return;
+    this.dirty.add(node);
+    this.update.request();
+  }
+
+  /**
+   * Has a node judged again before anyone else can read it.
+   * @param {Node} node
+   */
+  recheck(node) {
+    this.dirty.add(node);
+    if (this.started) this.update.request(true);
+  }
+
+  /** Anything may look different now. */
+  restyled() {
+    this.sheetsChanged = true;
+    if (!this.started) return;
+    this.review.request();
+    this.sweep.request();
+  }
+
+  /**
+   * A script that shows a panel and measures it in one go has to find the panel's text in it.
+   * @param {Element} element
+   */
+  beforeMeasuring(element) {
+    this.noteChanges(allRecords(this.observer));
+    const isPage = element === htmlOf(this.document) || element === this.document.body;
+    const fresh = this.started ? this.arrivals.splice(0) : isPage ? [] : [element];
+    const woken = fresh.filter((node) => isConnected(node) && holdsWithheld(textOf(node) ?? ""));
+    if (this.mayHaveWoken) for (const sleeper of this.dormant) if (hasWoken(sleeper)) woken.push(sleeper);
+    this.mayHaveWoken = false;
+    if (!woken.length) return;
+    quietly(() => woken.forEach(restoreRendered));
+    for (const node of woken) {
+      this.dormant.delete(/** @type {Element} */ (node));
+      this.recheck(node);
+    }
+  }
+
+  /** @param {Node} node */
+  owns(node) {
+    return isConnected(node) && (documentOf(node) ?? node) === this.document;
+  }
+
+  reviewable() {
+    for (const nodes of [this.dormant, this.changeable]) {
+      for (const node of nodes) if (!this.owns(node)) nodes.delete(/** @type {Element} */ (node));
+    }
+    return [...[...this.dormant].filter(hasWoken), ...this.changeable, ...this.frames.elements()];
+  }
+
+  judgeAll() {
+    this.started = true;
+    this.observeRoot(this.document);
+    for (const root of this.roots)
+      if (root !== this.document && !this.owns(hostOf(/** @type {ShadowRoot} */ (root)))) this.roots.delete(root);
+    if (this.sheetsChanged) this.generated.readSheets(this.roots, this.failedSheets, false);
+    this.sheetsChanged = this.review.wanted = this.sweep.wanted = false;
+    this.index = new PainterIndex();
+    this.judge([this.document]);
+  }
+
+  /** @param {Node[]} nodes judged along with whatever has changed */
+  judge(nodes) {
+    if (!this.isAlive || !htmlOf(this.document)) return;
+    for (const node of this.dirty) this.generated.examined.delete(/** @type {Element} */ (node));
+    const all = [...nodes, ...this.dirty].filter((node) => this.owns(node));
+    this.dirty.clear();
+    this.arrivals.length = 0;
+    this.update.wanted = false;
+    if (!all.length) return;
+    const pass = new Pass(this, this.scene());
+    for (const node of all) pass.add(node);
+    pass.finish();
+  }
+
+  scene() {
+    return new Scene(this.view, this.index, this.behind ?? null);
+  }
+}

@@ -1,0 +1,64 @@
+"""Scans the text that the guard finds in a live page, which the page's scripts may have written."""
+
+import json
+from dataclasses import replace
+
+from pydantic import BaseModel
+
+from plainview.content.inspection import Inspection
+from plainview.content.passages import Passage
+from plainview.content.values import Finding, Settings
+from plainview.detect.values import ALERT_RISK
+
+_WHERE = "live page"
+
+
+class Rendered(BaseModel):
+    """What js/scan.js sends. A visible passage comes as the text of each of its nodes."""
+
+    url: str
+    visible: list[list[str]]
+    hidden: list[str]
+    labels: list[str]
+
+
+def scan_rendered(report: bytes, settings: Settings) -> tuple[bytes, str, list[Finding]]:
+    """The guard's answer, the page's address, and what is new to the log. Raises ValueError for a bad report."""
+    # A script can cut a string between two surrogates, which Pydantic's own JSON parser would refuse.
+    text = json.dumps(json.loads(report), ensure_ascii=False).encode(errors="replace")
+    rendered = Rendered.model_validate_json(text)
+    answer, findings = _scan(rendered, settings)
+    if settings.on_injection == "block" and any(finding.risk >= ALERT_RISK for finding in findings):
+        # The page has been delivered, so the most that can be held back is the text itself.
+        answer, findings = _scan(rendered, replace(settings, on_injection="redact"))
+    return answer, rendered.url, findings
+
+
+def _scan(rendered: Rendered, settings: Settings) -> tuple[bytes, list[Finding]]:
+    inspection = Inspection(settings, {})
+    visible = [Passage(inspection, pieces, editable=True) for pieces in rendered.visible]
+    hidden = [Passage(inspection, [text]) for text in rendered.hidden]
+    labels = [Passage(inspection, [text]) for text in rendered.labels]
+    inspection.scan()
+
+    changed = {}
+    for index, passage in enumerate(visible):
+        # What needs no change is harmless, or was annotated and logged on its way to the page.
+        if not passage.is_quiet and passage.rewritten() != rendered.visible[index]:
+            changed[index] = passage.finish_pieces(_WHERE)
+    for passage in hidden:
+        if not inspection.has_mark(passage.text):
+            passage.report(_WHERE, "hidden", "withheld" if settings.withhold else "reported", "hidden when rendered")
+    flagged = []
+    for index, passage in enumerate(labels):
+        if not passage.is_quiet and not inspection.has_mark(passage.text):
+            passage.report(_WHERE, "label", "withheld" if settings.withhold else "reported", "flagged label")
+            flagged.append(index)
+
+    answer = {
+        "visible": changed,
+        "labels": flagged if settings.withhold else [],
+        "mark": inspection.mark_for(inspection.findings),
+        "risk": max((finding.risk for finding in inspection.findings), default=0),
+    }
+    return json.dumps(answer).encode(), inspection.findings
