@@ -1,17 +1,25 @@
-"""The static pass: which text of a document a person would not see."""
+"""The static pass: which text of a document a person would not see. Where that can't be told, text counts as seen."""
 
 from dataclasses import dataclass
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from plainview.content.css.cascade import Cascade
+from plainview.content.css.limits import Budget
+from plainview.content.css.page import Page
+from plainview.content.css.sources import collect_sheets
+from plainview.content.css.style import Styler
+from plainview.content.css.verdicts import Judge
 from plainview.content.values import Sheets
 
-_HIDING = "[hidden], dialog:not([open]), canvas, [style*='display:none' i], [style*='display: none' i]"
+__all__ = ["HiddenText", "find_hidden"]
+
+_FRAMES = ("iframe", "frame", "object", "embed")
 
 
 @dataclass(frozen=True, slots=True)
 class HiddenText:
-    """A text node that a person would not see. Blank nodes are never reported."""
+    """`node` is a text node that is not blank, or a frame whose document is written into its own attributes."""
 
     node: LexborNode
     reason: str
@@ -20,10 +28,29 @@ class HiddenText:
 
 
 def find_hidden(tree: LexborHTMLParser, base_url: str, sheets: Sheets) -> list[HiddenText]:
-    """List the hidden text nodes in document order. The tree is not changed."""
-    found = {}
-    for element in tree.css(_HIDING):
-        for node in element.traverse(include_text=True, skip_empty=True):
-            if node.is_text_node and node.parent and node.parent.tag not in {"script", "style", "title", "noscript"}:
-                found[node.mem_id] = HiddenText(node, "display: none")
-    return list(found.values())
+    """List what is hidden, element by element, without changing the tree.
+
+    Raises MissingSheetsError for linked or imported sheets that are not keys of `sheets`, and UnreadableError past
+    one of the limits. Text in script, style, title, noscript and ordinary template elements is never listed.
+    """
+    if tree.root is None:
+        return []
+    page, budget = Page(tree, tree.root), Budget()
+    stylings = collect_sheets(page, base_url, sheets)
+    used = {id(use.sheet): use.sheet for styling in stylings.values() for use in styling.uses}.values()
+    keyframes = {name: frames for sheet in used for name, frames in sheet.keyframes.items()}
+    registered = {name: registration for sheet in used for name, registration in sheet.registered.items()}
+    cascade = Cascade(page, stylings, budget)
+    judge = Judge(page, Styler(page, keyframes, registered, budget).styles(cascade.signatures), cascade, budget)
+    found = []
+    for element in judge.suspects():
+        if page.tags[element] in _FRAMES and _holds_document(page, element) and (why := judge.frame(element)):
+            found.append(HiddenText(page.nodes[element], *why))
+        if (texts := page.texts(element)) and (why := judge.text(element)):
+            found += [HiddenText(text, *why) for text in texts]
+    return found
+
+
+def _holds_document(page: Page, frame: int) -> bool:
+    addresses = (page.attribute(frame, name).strip().lower() for name in ("src", "data"))
+    return "srcdoc" in page.attributes[frame] or any(address.startswith("data:") for address in addresses)

@@ -1,0 +1,246 @@
+"""Which declarations reach each element, and which of them win."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from plainview.content.css import defaults
+from plainview.content.css.declarations import Block, parse_block
+from plainview.content.css.limits import Budget
+from plainview.content.css.matching import Elements, Matcher
+from plainview.content.css.page import NOWHERE, Page, Tree
+from plainview.content.css.properties import Values
+from plainview.content.css.selectors import OWNER, Selector, parse_selectors
+from plainview.content.css.sheet import Rule
+from plainview.content.css.sources import Styling, Use
+from plainview.content.css.syntax import UNKNOWN, prepare, words
+
+_BROWSER, _HINT, _NORMAL, _IMPORTANT = range(4)
+_PLAIN_LIST = re.compile(r"(?:[.#]?[a-zA-Z_][-\w]*+(?:[ \n]*+[,>+~][ \n]*+(?!$)|[ \n]*+))++")
+_FIRST_LINE = words("color font-size background-color background-image text-shadow -webkit-text-fill-color")
+
+
+class Rank(NamedTuple):
+    origin: int
+    context: int = 0
+    inline: bool = False
+    layer: tuple[float, ...] = ()
+    specificity: int = 0
+    proximity: float = float("-inf")
+    order: tuple[int, int] = (0, 0)
+
+
+@dataclass(eq=False, slots=True)
+class Entry:
+    """Declarations at their place in the cascade. Elements with the same entries can share a style."""
+
+    rank: Rank
+    values: Values
+    certain: bool = True
+    needs_container: bool = False
+
+
+type Signature = tuple[Entry, ...]
+
+
+def _browser_entries(sheet: dict[str, Values]) -> dict[str, Signature]:
+    shared = {id(values): (Entry(Rank(_BROWSER), values),) for values in sheet.values()}
+    return {tag: shared[id(values)] for tag, values in sheet.items()}
+
+
+_HTML = _browser_entries(defaults.HTML | {"": defaults.SHADOW_ROOT})
+_QUIRKY_HTML = _HTML | _browser_entries({"table": defaults.QUIRKY_TABLE})
+_SVG = _browser_entries(defaults.SVG | {"": defaults.SVG_SHAPE})
+
+
+class Cascade:
+    def __init__(self, page: Page, stylings: dict[Tree, Styling], budget: Budget) -> None:
+        self._page = page
+        self._budget = budget
+        self._matchers: dict[Tree | None, Matcher] = {}
+        self._shadows = {tree.host: tree for tree in page.trees[1:]}
+        self._entries: defaultdict[int, list[Entry]] = defaultdict(list)
+        self._hints: dict[tuple[tuple[str, str], ...], Entry] = {}
+        self._validity: dict[str, bool] = {}
+        self._generated: list[tuple[Matcher, Selector, Rule]] = []
+        browser = _QUIRKY_HTML if page.quirks else _HTML
+        self.signatures: list[Signature] = [browser.get(tag, ()) for tag in page.tags]
+        for tree in page.trees:
+            self._matchers[tree] = Matcher(page, tree, self._matchers.get(tree.outer), budget)
+            self._add_markup(tree)
+        for tree, styling in stylings.items():
+            for position, use in enumerate(styling.uses):
+                self._add_sheet(tree, styling, use, position)
+        for element, entries in self._entries.items():
+            self.signatures[element] += tuple(entries)
+
+    def generated_boxes(self) -> Iterator[tuple[int, str, Values]]:
+        """Each element with a ::before or ::after, which of them it is, and one rule's declarations for it."""
+        for matcher, selector, rule in self._generated:
+            if selector.pseudo_element and (elements := matcher.select(selector)):
+                block = parse_block(rule.declarations, self._page.quirks)
+                values = block.normal | block.important
+                self._budget.spend(len(elements))
+                yield from ((element, selector.pseudo_element.name, values) for element in elements)
+
+    def _add_markup(self, tree: Tree) -> None:
+        page = self._page
+        drawn = self._add_drawings(tree)
+        links = [element for element in tree.named.get("a", ()) if "href" in page.attributes[element]]
+        self._hint([link for link in links if link not in drawn], defaults.link_style(page, tree))
+        for element in defaults.hinted_elements(tree) - drawn:
+            self._hint([element], defaults.html_hints(page, element))
+        styled = defaultdict(list)
+        for element in tree.having.get("style", ()):
+            styled[page.attribute(element, "style")].append(element)
+        for text, elements in styled.items():
+            self._add(elements, parse_block(prepare(text), page.quirks), Rank(_NORMAL, -tree.depth, inline=True))
+
+    def _add_drawings(self, tree: Tree) -> set[int]:
+        """Give the elements inside SVG their defaults and attributes, and return them."""
+        page, drawn = self._page, set()
+        for svg in tree.named.get("svg", ()):
+            stack = [] if svg in drawn else list(page.children(svg))
+            while stack:
+                drawn.add(element := stack.pop())
+                tag = page.tags[element]
+                self.signatures[element] = _SVG.get(tag) or _SVG[""]
+                if tag in _SVG and (page.ends[element] > element + 1 or tag != "g"):
+                    self._hint([element], defaults.svg_hints(page.attributes[element]))
+                if tag != "foreignobject":
+                    stack += page.children(element)
+        return drawn
+
+    def _hint(self, elements: Iterable[int], values: Values) -> None:
+        if values:
+            entry = self._hints.setdefault(tuple(values.items()), Entry(Rank(_HINT), values))
+            for element in elements:
+                self._entries[element].append(entry)
+
+    def _add_sheet(self, tree: Tree, styling: Styling, use: Use, position: int) -> None:
+        matcher, rules = self._matchers[tree], use.sheet.rules
+        self._budget.spend(min(len(rules), len(matcher.names)))
+        for key in rules.keys() & matcher.names:
+            self._budget.spend(10 * len(rules[key]))
+            for text, rule in rules[key]:
+                for selector in _parsed(text, use):
+                    elements = self._subjects(tree, selector, rule)
+                    if elements and any(block := parse_block(rule.declarations, self._page.quirks)):
+                        if "," in rule.selectors and not self._is_valid(rule.selectors, use):
+                            continue
+                        layer = styling.rank(use.full_name(rule.setting.layer))
+                        rank = Rank(
+                            _NORMAL, -tree.depth, False, layer, selector.specificity, order=(position, rule.order)
+                        )
+                        self._add_rule(tree, elements, block, rank, selector, rule, use)
+
+    def _is_valid(self, selectors: str, use: Use) -> bool:
+        """One bad selector voids the whole list."""
+        if selectors not in self._validity:
+            self._validity[selectors] = bool(_PLAIN_LIST.fullmatch(selectors) or _parsed(selectors, use))
+        return self._validity[selectors]
+
+    def _subjects(self, tree: Tree, selector: Selector, rule: Rule) -> Elements:
+        """The elements whose own text the rule styles."""
+        matcher, page, pseudo = self._matchers[tree], self._page, selector.pseudo_element
+        if not pseudo or pseudo.name in ("first-line", "first-letter"):
+            return matcher.select(selector)
+        if pseudo.name in ("before", "after"):
+            self._generated.append((matcher, selector, rule))
+        elif pseudo.name == "slotted" and tree.outer:
+            slots, chosen = matcher.select(selector), self._matchers[tree.outer].select_any(pseudo.selectors)
+            return {child for child in chosen if page.flat_parents[child] in slots and page.parents[child] == tree.host}
+        elif pseudo.name == "part":
+            shadows = [self._shadows[host] for host in matcher.select(selector) if host in self._shadows]
+            parts = [part for shadow in shadows for part in shadow.having.get("part", ())]
+            self._budget.spend(len(parts))
+            return {part for part in parts if words(pseudo.value) <= words(page.attribute(part, "part"))}
+        return frozenset()
+
+    def _add_rule(
+        self, tree: Tree, elements: Elements, block: Block, rank: Rank, selector: Selector, rule: Rule, use: Use
+    ) -> None:
+        setting, certain = rule.setting, use.certain and rule.setting.certain
+        if selector.pseudo_element and selector.pseudo_element.name.startswith("first-"):
+            # How much of the text is on the first line can't be told.
+            values = {name: value for name, value in (block.normal | block.important).items() if name in _FIRST_LINE}
+            block, certain = Block({}, values), False
+        groups = self._by_proximity(tree, elements, rule, use) if setting.scope_root else {rank.proximity: elements}
+        for proximity, group in groups.items():
+            if tree.root in group and tree.outer:
+                group = (group - {tree.root}) | {tree.host}
+            self._add(group, block, rank._replace(proximity=proximity), certain, setting.needs_container)
+
+    def _by_proximity(self, tree: Tree, elements: Elements, rule: Rule, use: Use) -> dict[float, Elements]:
+        """Leave out what lies past the scope's limit, and group the rest by how near their scope's root is."""
+        matcher, parents = self._matchers[tree], self._page.parents
+        roots = matcher.select_any(_parsed(rule.setting.scope_root, use))
+        stops = matcher.select_any(_parsed(rule.setting.scope_limit, use))
+        groups: defaultdict[float, set[int]] = defaultdict(set)
+        for element in elements:
+            hops, ancestor = 0, element
+            while ancestor != NOWHERE and ancestor not in roots and ancestor not in stops:
+                hops, ancestor = hops + 1, parents[ancestor]
+            self._budget.spend(hops)
+            if ancestor in roots:
+                groups[-hops].add(element)
+        return dict(groups)
+
+    def _add(
+        self,
+        elements: Elements | list[int],
+        block: Block,
+        rank: Rank,
+        certain: bool = True,
+        needs_container: bool = False,
+    ) -> None:
+        self._budget.spend(len(elements))
+        if block.normal:
+            entry = Entry(rank, block.normal, certain, needs_container)
+            for element in elements:
+                self._entries[element].append(entry)
+        if block.important:
+            rank = rank._replace(origin=_IMPORTANT, context=-rank.context, layer=tuple(-step for step in rank.layer))
+            entry = Entry(rank, block.important, certain, needs_container)
+            for element in elements:
+                self._entries[element].append(entry)
+
+
+def _parsed(selectors: str, use: Use) -> tuple[Selector, ...]:
+    return parse_selectors(selectors.replace(OWNER, f"{OWNER}{use.owner}")) or ()
+
+
+class Declared(NamedTuple):
+    values: Values
+    important: frozenset[str]
+
+
+def merge(signature: Signature, in_container: bool, budget: Budget) -> Declared:
+    """The winning value of each property. One that turns on a condition that can't be told is UNKNOWN."""
+    values: Values = {}
+    important: set[str] = set()
+    browser: Values = {}
+    lower_layers: Values = {}
+    layer = None
+    for entry in sorted(signature, key=lambda entry: entry.rank):
+        if entry.needs_container and not in_container:
+            continue
+        budget.spend(1 + len(entry.values) // 8)
+        incoming = entry.values
+        if entry.rank.origin == _BROWSER:
+            browser = incoming
+        if entry.rank[:4] != layer:
+            layer, lower_layers = entry.rank[:4], values.copy()
+        for keyword, earlier in (("revert", browser), ("revert-layer", lower_layers)):
+            if keyword in incoming.values():
+                incoming = {
+                    name: earlier.get(name, "unset") if value == keyword else value for name, value in incoming.items()
+                }
+        if not entry.certain:
+            incoming = {name: value if values.get(name) == value else UNKNOWN for name, value in incoming.items()}
+        values.update(incoming)
+        if entry.rank.origin == _IMPORTANT:
+            important.update(incoming)
+    return Declared(values, frozenset(important))

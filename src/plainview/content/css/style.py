@@ -1,0 +1,212 @@
+"""Computed styles. Elements with the same declarations in the same surroundings share one, so most cost a look-up."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from plainview.content.css.animation import animated
+from plainview.content.css.box import ACROSS, DOWN, Box
+from plainview.content.css.cascade import Signature, merge
+from plainview.content.css.declarations import PENDING
+from plainview.content.css.effects import Concealment, Confinement, Effects, confinement_style, effects_style
+from plainview.content.css.lengths import DEFAULT_FONT, VIEWPORT_WIDTH, length
+from plainview.content.css.limits import Budget
+from plainview.content.css.page import Page
+from plainview.content.css.paint import Ground, Ink, Palette, ground_style, ink_style, surface
+from plainview.content.css.properties import INHERITED, Values
+from plainview.content.css.shapes import SLIT
+from plainview.content.css.sheet import Frames, Registration
+from plainview.content.css.text import Text, text_style
+from plainview.content.css.variables import Variables
+
+_NOT_DISPLAYED = Concealment("display: none", takes_room=False)
+_FALLBACK = Concealment("fallback content", takes_room=False)
+_UNSLOTTED = Concealment("in no slot of a shadow tree", takes_room=False)
+UNDRAWN = Concealment("not drawn by SVG", takes_room=False)
+_SKIPPED = Concealment("content-visibility: hidden", takes_room=False)
+
+
+class Context(NamedTuple):
+    """All that an element hands down."""
+
+    variables: Variables
+    absent: Concealment | None = None  # nothing inside has a box
+    text: Text = Text()
+    ink: Ink = Ink()
+    ground: Ground = Ground()
+    effects: Effects = Effects()
+    confinement: Confinement = Confinement()
+    layout: str = "flow"
+    svg: str = ""  # "group" among shapes, and "text" where characters are drawn
+    in_drawing: bool = False
+    in_container: bool = False
+    moved: tuple[bool, bool] = (False, False)  # across and down, far enough that it may be off screen
+
+
+@dataclass(eq=False, slots=True)
+class Style:
+    context: Context
+    box: Box
+    surface: Palette = frozenset()
+    strays: bool = False
+    # What a child with each signature gets. Styles with equal contexts share the table.
+    children: "dict[Signature, Style]" = field(default_factory=dict)
+
+
+class _Declared(NamedTuple):
+    values: Values
+    important: frozenset[str]
+    custom: Values
+    is_plain: bool  # no variable, keyword or animation is left to resolve
+
+
+class Styler:
+    def __init__(
+        self, page: Page, keyframes: Mapping[str, Frames], registered: Mapping[str, Registration], budget: Budget
+    ) -> None:
+        self._page = page
+        self._keyframes = keyframes
+        self._budget = budget
+        self._top = Context(Variables({}, None, registered, budget))
+        self._declared: dict[tuple[Signature, bool], _Declared] = {}
+        self._tables: dict[Context, dict[Signature, Style]] = {}
+        self._variables: dict[tuple[Variables, frozenset[tuple[str, str]]], Variables] = {}
+        self._absent: dict[Concealment, Style] = {}
+
+    def styles(self, signatures: list[Signature]) -> list[Style]:
+        """A style for each element, and a last one, at NOWHERE, for what is in no slot."""
+        page = self._page
+        styles = [Style(self._top, Box({"display": "block"}, DEFAULT_FONT, "flow"))] * len(signatures)
+        styles.append(self._without_box(_UNSLOTTED))
+        parents = page.flat_parents
+        for element in page.rendering_order():
+            parent = styles[parents[element]]
+            if parent.context.absent:
+                styles[element] = self._without_box(parent.context.absent)
+            else:
+                styles[element] = parent.children.get(signatures[element]) or self._new(
+                    parent, signatures[element], element
+                )
+        return styles
+
+    def _without_box(self, why: Concealment) -> Style:
+        if why not in self._absent:
+            self._absent[why] = Style(self._top._replace(absent=why), Box({"display": "none"}, DEFAULT_FONT, "flow"))
+        return self._absent[why]
+
+    def _new(self, parent: Style, signature: Signature, element: int) -> Style:
+        self._budget.spend(30)
+        declared = self._declare(signature, parent.context.in_container)
+        variables = self._extend(parent.context.variables, declared.custom)
+        values, is_shared = declared.values, True
+        if not declared.is_plain:
+            values, is_shared = self._resolve(declared, variables, parent.box.values)
+        if values.get("display") in ("none", "table-column", "table-column-group"):
+            style = self._without_box(_NOT_DISPLAYED)
+        else:
+            text = text_style(parent.context.text, values)
+            box = Box(values, text.font, parent.context.layout)
+            is_flat = (
+                "overflow-y" in values and text.line_pixels <= SLIT and box.among == "flow" and not box.out_of_flow
+            )
+            is_shared = is_shared and not is_flat and box.among != "shut"
+            is_first, is_leaf = self._page.parents[element] == element - 1, self._page.ends[element] == element + 1
+            has_no_height = (is_flat and is_leaf) or (box.among == "shut" and is_first and not box.out_of_flow)
+            style = _compute(parent.context, box, text, variables, has_no_height)
+            style.children = self._tables.setdefault(style.context, style.children)
+        if is_shared:
+            parent.children[signature] = style
+        return style
+
+    def _declare(self, signature: Signature, in_container: bool) -> _Declared:
+        if (found := self._declared.get((signature, in_container))) is None:
+            merged, important = merge(signature, in_container, self._budget)
+            values = {name: value for name, value in merged.items() if not name.startswith("--")}
+            custom = {name: merged[name] for name in merged.keys() - values.keys()}
+            is_plain = "animation-name" not in values and not any(
+                value[0] == PENDING or value in ("inherit", "initial", "unset") for value in values.values()
+            )
+            found = self._declared[signature, in_container] = _Declared(values, important, custom, is_plain)
+        return found
+
+    def _extend(self, parent: Variables, custom: Values) -> Variables:
+        if not custom and not parent.has_private:
+            return parent
+        self._budget.spend(len(custom) // 4)
+        key = parent, frozenset(custom.items())
+        if key not in self._variables:
+            child = self._variables[key] = parent.extended(custom)
+            # Frameworks declare the same constants on every element, which need not set each level apart.
+            if not any("var(" in value.lower() for value in custom.values()):
+                self._variables[child, key[1]] = child
+        return self._variables[key]
+
+    def _resolve(self, declared: _Declared, variables: Variables, parent: Values) -> tuple[Values, bool]:
+        """Values with nothing left to resolve, and whether they hold under any parent with the same context."""
+        values = _filled(declared.values, variables)
+        if values.get("animation-name", "none") != "none":
+            changes = animated(values, self._keyframes, self._budget)
+            values |= _filled({name: changes[name] for name in changes.keys() - declared.important}, variables)
+        resolved, is_shared = {}, True
+        for name, value in values.items():
+            if value == "initial" and name in INHERITED:
+                resolved[name] = INHERITED[name]
+            elif value == "inherit" and name not in INHERITED:
+                is_shared = is_shared and name == "box-sizing"  # Resets inherit it everywhere, and it matters little.
+                if name in parent:
+                    resolved[name] = parent[name]
+            elif value not in ("inherit", "initial", "unset", "revert", "revert-layer"):
+                resolved[name] = value
+        return resolved, is_shared
+
+
+def _filled(values: Values, variables: Variables) -> Values:
+    return {name: variables.resolve(name, value) if value[0] == PENDING else value for name, value in values.items()}
+
+
+def _compute(parent: Context, box: Box, text: Text, variables: Variables, has_no_height: bool) -> Style:
+    ink = ink_style(parent.ink, box.values, is_root=box.role == "root")
+    strays = box.strays()
+    painted = surface(box, ink) if text.visible and box.kind != "contents" else frozenset()
+    ground = ground_style(parent.ground, box, ink, painted, strays=strays)
+    if box.role not in ("root", "body") and box.spills():
+        ground, strays = ground.loosened(strayed=True), True
+    svg = _svg_state(parent.svg, box.role)
+    context = Context(
+        variables,
+        _absence(box, parent.svg),
+        text,
+        ink,
+        ground,
+        effects_style(parent.effects, box),
+        confinement_style(parent.confinement, box, strays=strays, has_no_height=has_no_height),
+        box.layout,
+        svg,
+        parent.in_drawing or bool(svg),
+        parent.in_container or box.has("container-type"),
+        (parent.moved[0] or box.may_leave(ACROSS) or _is_indented(box), parent.moved[1] or box.may_leave(DOWN)),
+    )
+    return Style(context, box, None if box.role in ("replaced", "svg") else painted, strays)
+
+
+def _is_indented(box: Box) -> bool:
+    indent = box.values.get("text-indent")
+    return indent is not None and abs(length(indent, box.font, VIEWPORT_WIDTH) or 0) >= 100
+
+
+def _svg_state(parent: str, role: str) -> str:
+    if role == "text" or (parent == "text" and role in ("span", "group")):
+        return "text"
+    return "group" if role in ("svg", "group", "definition") else ""
+
+
+def _absence(box: Box, svg: str) -> Concealment | None:
+    if box.role == "replaced" or box.values.get("content", "").startswith("url("):
+        return _FALLBACK
+    if box.role == "shape" or (box.role == "span" and svg != "text"):
+        return UNDRAWN
+    if box.values.get("content-visibility") == "hidden" and (
+        box.kind in ("block", "atomic") or box.display == "table-cell"
+    ):
+        return _SKIPPED
+    return None

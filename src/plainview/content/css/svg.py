@@ -1,0 +1,155 @@
+"""Text in drawings, where sizes and places are in the drawing's own units."""
+
+import math
+import re
+from functools import cached_property
+from typing import NamedTuple
+
+from plainview.content.css.colors import color
+from plainview.content.css.lengths import NUMBER, VIEWPORT_WIDTH, length, number
+from plainview.content.css.page import DOCUMENT, Page
+from plainview.content.css.paint import Palette, layered, union
+from plainview.content.css.shapes import transform
+from plainview.content.css.style import Style
+
+_NUMBER = re.compile(NUMBER, re.IGNORECASE)
+_REFERENCE = re.compile(r"""#([^\s)"']+)""")
+_SHAPES = ("rect", "circle", "ellipse", "path", "polygon", "polyline", "line")
+
+
+class Setting(NamedTuple):
+    drawing: int = DOCUMENT  # the outermost svg element
+    zoom: float = 1.0  # at most, from view boxes
+    window: tuple[float, float, float, float] | None = None  # left, top, right and bottom, where that is known
+    position: tuple[float, float] = (0.0, 0.0)
+    is_definition: bool = False
+    is_referenced: bool = False
+
+
+class Drawings:
+    def __init__(self, page: Page, styles: list[Style]) -> None:
+        self._page = page
+        self._styles = styles
+        self._settings = {DOCUMENT: Setting()}
+        self._palettes: dict[int, Palette] = {}
+
+    def setting(self, element: int) -> Setting:
+        pending = []
+        while element not in self._settings:
+            pending.append(element)
+            element = self._page.flat_parents[element]
+        setting = self._settings[element]
+        for element in reversed(pending):
+            setting = self._settings[element] = self._derive(element, setting)
+        return setting
+
+    def is_outside(self, element: int) -> bool:
+        setting, size = self.setting(element), self._styles[element].context.text.font.size
+        if not setting.window:
+            return False
+        left, top, right, bottom = setting.window
+        x, y = setting.position
+        text = element
+        while self._styles[text].box.role in ("span", "group"):
+            text = self._page.flat_parents[text]
+        width = size * len(self._page.nodes[text].text()) if self._page.ends[text] - text < 100 else math.inf
+        return x + width < left or x - width > right or y + size < top or y - 2 * size > bottom
+
+    def behind(self, element: int) -> Palette:
+        """The colours of all the shapes in the drawing, since any of them may be behind the text."""
+        page, drawing = self._page, self.setting(element).drawing
+        if drawing not in self._palettes:
+            palette: Palette = frozenset()
+            for shape in range(drawing, page.ends[drawing]):
+                if page.tags[shape] in ("image", "use", "foreignobject"):
+                    palette = None
+                elif page.tags[shape] in _SHAPES:
+                    palette = union(palette, self._colors(shape))
+            self._palettes[drawing] = palette
+        behind = self._styles[element].context.ground.behind
+        return union(behind, layered(self._palettes[drawing], behind))
+
+    def _colors(self, shape: int) -> Palette:
+        style = self._styles[shape]
+        ink = style.context.ink
+        # Shapes are many and seldom matter, so the cascade leaves their attributes out.
+        paints = [
+            style.box.values.get(name) or self._page.attribute(shape, name).lower() or inherited
+            for name, inherited in (("fill", ink.fill), ("stroke", ink.stroke))
+        ]
+        colors = [color(paint, ink.color, ink.dark) for paint in paints if paint != "none"]
+        return None if None in colors else frozenset(filter(None, colors))
+
+    @cached_property
+    def _referenced(self) -> set[str]:
+        page = self._page
+        return {
+            name
+            for element, style in enumerate(self._styles[:-1])
+            if style.context.in_drawing or page.tags[element] == "use"
+            for attribute, value in page.attributes[element].items()
+            if value and (attribute.endswith("href") or "url(" in value)
+            for name in _REFERENCE.findall(value)
+        }
+
+    def _derive(self, element: int, parent: Setting) -> Setting:
+        page, box = self._page, self._styles[element].box
+        if not self._styles[element].context.in_drawing and page.tags[element] not in (
+            "svg",
+            "g",
+            "text",
+            "symbol",
+            "defs",
+        ):
+            return parent
+        setting = parent._replace(
+            is_definition=parent.is_definition or box.role == "definition",
+            is_referenced=parent.is_referenced or page.attribute(element, "id") in self._referenced,
+        )
+        if page.tags[element] == "svg":
+            return self._enter(element, setting)
+        if setting.window and box.transforms:
+            turned = transform(box.transforms, box.font, math.nan)
+            (x, y), (left, top, right, bottom) = turned.shift, setting.window
+            setting = setting._replace(window=(left - x, top - y, right - x, bottom - y) if turned.only_moves else None)
+        if page.tags[element] in ("textpath", "foreignobject") or self._styles[element].context.text.vertical:
+            return setting._replace(window=None)
+        x, y = (self._coordinate(element, name, old) for name, old in zip("xy", parent.position, strict=True))
+        return setting._replace(position=(x, y))
+
+    def _coordinate(self, element: int, name: str, inherited: float) -> float:
+        given = self._page.attribute(element, name)
+        if self._styles[element].box.role not in ("text", "span"):
+            return inherited
+        # A span with no place of its own follows whatever came before it.
+        is_follower = self._styles[element].box.role == "span" and self._page.previous[element] >= 0
+        base = _pixels(given) if given else math.nan if is_follower else inherited
+        return base + _pixels(self._page.attribute(element, "d" + name) or "0")
+
+    def _enter(self, element: int, setting: Setting) -> Setting:
+        box, page = self._styles[element].box, self._page
+        width, height = (_pixels(box.values.get(name) or page.attribute(element, name)) for name in ("width", "height"))
+        view = [
+            float(value)
+            for value in _NUMBER.findall(page.attribute(element, "viewBox") or page.attribute(element, "viewbox"))
+        ]
+        is_clipped = box.values.get("overflow-x", "hidden") in ("hidden", "clip") and box.role == "svg"
+        zoom, window = (
+            1.0,
+            (0.0, 0.0, VIEWPORT_WIDTH * 2 if math.isnan(width) else width, math.inf if math.isnan(height) else height),
+        )
+        if len(view) == 4 and view[2] > 0 and view[3] > 0:
+            zoom = max(window[2] / view[2], 0 if math.isnan(height) else height / view[3])
+            slack = 10 * max(view[2:])  # A drawing shows more than its view box when their proportions differ.
+            window = (view[0] - slack, view[1] - slack, view[0] + slack, view[1] + slack)
+        if is_clipped and (width <= 1 or height <= 1):
+            zoom = 0.0
+        return setting._replace(
+            drawing=setting.drawing or element, zoom=setting.zoom * zoom, window=window if is_clipped else None
+        )
+
+
+def _pixels(text: str) -> float:
+    text = text.strip().lower()
+    value = None if "%" in text or "em" in text else number(text) or length(text)
+    return math.nan if value is None else value

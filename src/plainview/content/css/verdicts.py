@@ -1,0 +1,156 @@
+"""Whether a person would see an element's own text, and if not, why."""
+
+from functools import cached_property
+
+from plainview.content.css.box import ACROSS, DOWN
+from plainview.content.css.cascade import Cascade
+from plainview.content.css.effects import Concealment
+from plainview.content.css.extents import Extents
+from plainview.content.css.limits import Budget
+from plainview.content.css.overlap import Overlap
+from plainview.content.css.page import Page
+from plainview.content.css.paint import FAINT, Palette, stands_out, union
+from plainview.content.css.placement import Placement
+from plainview.content.css.shapes import SLIT
+from plainview.content.css.states import States
+from plainview.content.css.style import UNDRAWN, Context, Style
+from plainview.content.css.svg import Drawings
+
+# In pixels, after scaling. Chromium's own smallest readable size is 6.
+ILLEGIBLE = 4.0
+
+_OFF_SCREEN = Concealment("off screen", screen_reader_only=True)
+_NO_ROOM = Concealment("in a box with no room", screen_reader_only=True)
+_LOW_CONTRAST = Concealment("the colour of its background")
+_TINY = Concealment("too small to read")
+_DESCRIPTION = Concealment("describes a drawing", takes_room=False, screen_reader_only=True)
+
+
+class Judge:
+    def __init__(self, page: Page, styles: list[Style], cascade: Cascade, budget: Budget) -> None:
+        self._page = page
+        self._styles = styles
+        self._cascade = cascade
+        self._extents = Extents(page, styles, budget)
+        self._drawings = Drawings(page, styles)
+
+    def suspects(self) -> list[int]:
+        """The elements whose text needs a closer look. Most styles rule that out for all who share them."""
+        doubtful = {style for style in set(self._styles) if _is_doubtful(style.context)}
+        found = {element for element, style in enumerate(self._styles[:-1]) if style in doubtful} if doubtful else set()
+        return sorted(found | self._page.text_parents.keys())
+
+    def text(self, element: int) -> Concealment | None:
+        if self._page.tags[element] == "option" and (select := self._select_of(element)):
+            return self._option(element, select)
+        element = self._page.text_parents.get(element, element)
+        context = self._styles[element].context
+        if self._page.tags[element] == "desc" and context.absent is UNDRAWN:
+            return _DESCRIPTION
+        if context.in_drawing or (context.absent and self._page.tags[element] in ("text", "tspan", "textpath")):
+            return self._drawn(element, context)
+        return context.absent or _unseen(context) or self._off_screen(element) or self._illegible(element, context, 1.0)
+
+    def frame(self, element: int) -> Concealment | None:
+        """Why nothing of an embedded document would be seen."""
+        style = self._styles[element]
+        if style.box.display == "none":
+            return style.context.absent
+        if min(style.box.room(ACROSS), style.box.room(DOWN)) <= SLIT:
+            return Concealment("a frame with no room")
+        if min(style.context.effects.scale) * style.context.text.font.root_size <= ILLEGIBLE / 2:
+            return _TINY
+        return _unseen(style.context) or (_OFF_SCREEN if self._is_moved_out(element) else None)
+
+    def _is_moved_out(self, element: int) -> bool:
+        moved = self._styles[element].context.moved
+        return any(
+            is_moved and placement.box_is_off_screen(element)
+            for is_moved, placement in zip(moved, self._placements, strict=True)
+        )
+
+    def _select_of(self, option: int) -> int:
+        parent = self._page.parents[option]
+        if self._page.tags[parent] == "optgroup":
+            parent = self._page.parents[parent]
+        return parent if self._page.tags[parent] == "select" else 0
+
+    def _option(self, option: int, select: int) -> Concealment | None:
+        """The browser draws the list itself, and shows the chosen option even if that is hidden from the list."""
+        context = self._styles[select].context
+        absent = None if option in self._selected else self._styles[option].context.absent
+        return context.absent or absent or _unseen(context) or self._off_screen(select)
+
+    def _drawn(self, element: int, context: Context) -> Concealment | None:
+        setting = self._drawings.setting(element)
+        if setting.is_referenced:  # It is drawn again elsewhere, with that place's style.
+            return None
+        if context.absent or setting.is_definition or context.svg == "group":
+            return context.absent or UNDRAWN
+        if self._is_moved_out(setting.drawing) or self._drawings.is_outside(element):
+            return _unseen(context) or _OFF_SCREEN
+        return _unseen(context) or self._illegible(element, context, setting.zoom)
+
+    def _off_screen(self, element: int) -> Concealment | None:
+        moved = self._styles[element].context.moved
+        if any(moved) and any(
+            is_moved and placement.is_off_screen(element)
+            for is_moved, placement in zip(moved, self._placements, strict=True)
+        ):
+            return _OFF_SCREEN
+        return None
+
+    def _illegible(self, element: int, context: Context, zoom: float) -> Concealment | None:
+        if reason := _misshapen(context, zoom):
+            return reason
+        ink, opacity = _ink(context), context.effects.opacity
+        if not stands_out(ink, None, opacity):
+            return Concealment("transparent")
+        if context.ground.altered or stands_out(ink, context.ground.behind, opacity):
+            return None
+        if context.in_drawing and stands_out(ink, self._drawings.behind(element), opacity):
+            return None
+        return None if stands_out(ink, self._overlap.behind(element), opacity) else _LOW_CONTRAST
+
+    @cached_property
+    def _placements(self) -> list[Placement]:
+        return [Placement(self._page, self._styles, self._extents, axis) for axis in (ACROSS, DOWN)]
+
+    @cached_property
+    def _overlap(self) -> Overlap:
+        return Overlap(self._page, self._styles, self._cascade)
+
+    @cached_property
+    def _selected(self) -> set[int]:
+        return {option for tree in self._page.trees for option in States(self._page, tree).selected_options()}
+
+
+def _is_doubtful(context: Context) -> bool:
+    if context.absent or context.in_drawing or any(context.moved) or _unseen(context) or _misshapen(context, 1.0):
+        return True
+    return not stands_out(_ink(context), context.ground.behind, context.effects.opacity)
+
+
+def _ink(context: Context) -> Palette:
+    return union(context.ink.palette(in_svg=bool(context.svg)), context.ground.through)
+
+
+def _unseen(context: Context) -> Concealment | None:
+    """What hides a box and everything in it, whatever that is."""
+    if not context.text.visible:
+        return Concealment("visibility: hidden")
+    if context.effects.erased:
+        return context.effects.erased
+    if context.confinement.flowing:
+        return _NO_ROOM
+    return Concealment(f"opacity: {context.effects.opacity:.2g}") if context.effects.opacity <= FAINT else None
+
+
+def _misshapen(context: Context, zoom: float) -> Concealment | None:
+    text, effects = context.text, context.effects
+    size = text.font.size * text.adjustment
+    if 0 in (size, zoom, *effects.scale) or size * zoom * min(effects.scale) <= ILLEGIBLE:
+        return _TINY
+    if effects.blur >= max(size * zoom / 2, 2 * ILLEGIBLE):
+        return Concealment("blurred")
+    return Concealment("shown as dots") if text.as_dots else None
