@@ -1,9 +1,11 @@
 """The state folder: private to the user, since it holds the CA's key and a record of everything that was read."""
 
 import contextlib
+import fcntl
 import os
 import secrets
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from plainview.errors import PlainviewError
@@ -40,3 +42,11 @@ def secret_key(state_dir: Path, name: str) -> bytes:
     if len(key) != KEY_BYTES:
         raise PlainviewError(f"{file} is damaged; delete it to have a new key made")
     return key
+
+
+@contextlib.contextmanager
+def exclusive(state_dir: Path, name: str) -> Iterator[None]:
+    """Keep other processes that use the folder out of the block."""
+    with (state_dir / f".{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

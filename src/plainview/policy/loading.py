@@ -1,0 +1,81 @@
+"""From a policy file to a Policy, or to a message that names the file, the key and the cause."""
+
+import difflib
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from plainview.errors import PlainviewError
+from plainview.policy.patterns import OriginPattern
+from plainview.policy.schema import Policy
+
+
+def load_policy(path: Path | None, allow: Sequence[str] = ()) -> Policy:
+    """The policy in the file, or the default one, with `allow` added to its list. Raises PlainviewError."""
+    for pattern in allow:
+        try:
+            OriginPattern.parse(pattern)
+        except ValueError as error:
+            raise PlainviewError(f"--allow: {error}") from error
+    policy = parse_policy(_read(path), str(path)) if path else Policy()
+    return Policy.model_validate({**dict(policy), "allow": (*policy.allow, *allow)})
+
+
+def parse_policy(text: str, source: str = "policy") -> Policy:
+    try:
+        return Policy.model_validate(tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        raise PlainviewError(f"{source}: not valid TOML: {error}") from error
+    except ValidationError as error:
+        raise PlainviewError("\n".join(f"{source}: {_describe(fault)}" for fault in error.errors())) from error
+
+
+def section_of(annotation: object) -> type[BaseModel] | None:
+    """The table that a field holds, alone or in a list."""
+    candidates = (annotation, *get_args(annotation))
+    return next((kind for kind in candidates if isinstance(kind, type) and issubclass(kind, BaseModel)), None)
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.expanduser().read_text("utf-8-sig")
+    except OSError as error:
+        raise PlainviewError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise PlainviewError(f"{path}: not UTF-8 text, which TOML requires; save it as UTF-8") from error
+
+
+def _describe(fault: Mapping[str, Any]) -> str:
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"]).lstrip(".")
+    match fault["type"]:
+        case "extra_forbidden":
+            return f"{key}: unknown key; the nearest known one is {_nearest_key(fault['loc'])}"
+        case "value_error":
+            return f"{key}: {fault['ctx']['error']}"
+        case "missing":
+            return f"{key}: this key is required"
+        case "tuple_type":
+            return f"{key}: should be a list, not {fault['input']!r}"
+        case "model_type":
+            return f"{key}: should be a table of keys, not {fault['input']!r}"
+    return f"{key}: {fault['msg'].removeprefix('Input ')}, not {fault['input']!r}"
+
+
+def _nearest_key(location: Sequence[str | int]) -> str:
+    *tables, name = (part for part in location if isinstance(part, str))
+
+    def closeness(key: tuple[str, ...]) -> tuple[float, bool]:
+        same_table = list(key[:-1]) == tables
+        return difflib.SequenceMatcher(None, name.lower(), key[-1]).ratio() + 0.2 * same_table, same_table
+
+    return ".".join(max(_keys(Policy), key=closeness))
+
+
+def _keys(model: type[BaseModel]) -> Iterator[tuple[str, ...]]:
+    for name, field in model.model_fields.items():
+        yield (name,)
+        if section := section_of(field.annotation):
+            yield from ((name, *key) for key in _keys(section))

@@ -1,0 +1,23 @@
+"""The stages, in order. The order is part of the policy."""
+
+from plainview.proxy.cleaning import Cleaning
+from plainview.proxy.dial import Dial
+from plainview.proxy.egress import Egress
+from plainview.proxy.header_scan import HeaderScan
+from plainview.proxy.hosts import HostAgreement
+from plainview.proxy.negotiation import Negotiation
+from plainview.proxy.ranges import Ranges
+from plainview.proxy.stage import Stage
+
+STAGES: tuple[type[Stage], ...] = (
+    HostAgreement,
+    Egress,
+    Negotiation,
+    Dial,
+    Ranges,
+    HeaderScan,
+    Cleaning,
+)
+
+# What addons/strip.py and addons/flag.py run without.
+REQUEST_CONTROLS = (Egress,)

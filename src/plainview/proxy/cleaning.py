@@ -1,0 +1,65 @@
+"""Replaces each buffered body with its cleaned form."""
+
+import asyncio
+
+from plainview.content import clean
+from plainview.content.routing import Route
+from plainview.content.values import Cleaned, Document, MissingSheetsError
+from plainview.detect.values import ALERT_RISK
+from plainview.policy.decision import refusal
+from plainview.proxy.block_page import RISK_HEADER
+from plainview.proxy.exchange import Exchange, RefusedError
+from plainview.proxy.runtime import Runtime
+from plainview.proxy.sheets import SheetFetcher
+from plainview.proxy.stage import Stage
+
+# These vouch for bytes that the client will not get.
+_INTEGRITY_HEADERS = ("content-md5", "digest", "content-digest", "repr-digest", "accept-ranges")
+
+
+class Cleaning(Stage):
+    def __init__(self, runtime: Runtime) -> None:
+        super().__init__(runtime)
+        self._sheets = SheetFetcher()
+
+    async def response(self, exchange: Exchange) -> None:
+        response = exchange.response
+        if exchange.parent or exchange.route is Route.PASS or not response.raw_content:
+            return
+        headers = response.headers
+        document = Document(
+            response.raw_content,
+            headers.get("content-type", ""),
+            headers.get("content-encoding", ""),
+            exchange.request.url,
+            exchange.request.destination,
+        )
+        async with asyncio.timeout(exchange.policy.content.timeout):
+            cleaned = await self._clean(exchange, document)
+        exchange.findings += cleaned.findings
+        exchange.content_sha256 = cleaned.sha256
+        if cleaned.body != document.body:
+            for name in (*_INTEGRITY_HEADERS, "content-encoding"):
+                headers.pop(name, None)
+        if cleaned.content_type:
+            headers["content-type"] = cleaned.content_type
+        headers.pop("transfer-encoding", None)
+        headers["content-length"] = str(len(cleaned.body))
+        response.raw_content = cleaned.body
+
+    async def delivery(self, exchange: Exchange) -> None:
+        risk = exchange.risk
+        if risk >= ALERT_RISK and exchange.settings.on_injection == "block":
+            reason = f"The response from {exchange.request.origin} holds a prompt injection (risk={risk}/10)."
+            remedy = "To deliver such pages with a warning instead:"
+            raise RefusedError(refusal("injection", reason, remedy, 'content.on_injection = "annotate"'))
+        if risk or exchange.route is not Route.PASS:
+            exchange.response.headers[RISK_HEADER] = str(risk)
+
+    async def _clean(self, exchange: Exchange, document: Document) -> Cleaned:
+        sheets: dict[str, Document | None] = {}
+        while True:
+            try:
+                return await self.runtime.workers.run(clean, document, exchange.settings, sheets)
+            except MissingSheetsError as missing:
+                sheets |= await self._sheets.fetch_all(exchange, missing.urls)

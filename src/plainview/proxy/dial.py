@@ -1,0 +1,34 @@
+"""Resolves a name once its request has passed every check, since a lookup carries data out, and pins the result."""
+
+from plainview.policy.addresses import classify_address, refuse_address
+from plainview.policy.decision import Decision, refusal
+from plainview.policy.origins import is_address
+from plainview.proxy.block_page import failure_page
+from plainview.proxy.exchange import Exchange, RefusedError
+from plainview.proxy.pins import resolve
+from plainview.proxy.stage import Stage
+
+
+class Dial(Stage):
+    async def request(self, exchange: Exchange) -> None:
+        client, origin = exchange.flow.client_conn, exchange.request.origin
+        try:
+            addresses = self.runtime.pins.get(client, origin.host, origin.port) or (
+                [origin.host] if is_address(origin.host) else await resolve(origin.host, origin.port)
+            )
+        except (OSError, UnicodeError):
+            exchange.failure = f"The name {origin.host} has no address."
+            exchange.answer(failure_page(exchange.request, exchange.failure))
+            return
+        for address in addresses:
+            if decision := self._refuse(exchange, address):
+                raise RefusedError(decision)
+        self.runtime.pins.set(client, origin.host, origin.port, addresses)
+
+    def _refuse(self, exchange: Exchange, address: str) -> Decision | None:
+        origin = exchange.request.origin
+        this_machine = classify_address(address) == "loopback" or address == exchange.flow.client_conn.sockname[0]
+        if this_machine and origin.port in self.runtime.own_ports:
+            return refusal("not-allowed", f"{origin} belongs to plainview itself.", "No policy allows this.")
+        # Without the egress stage, as in addons/strip.py, the owner has asked for no limits.
+        return refuse_address(origin, exchange.decision.reach, address) if exchange.decision else None

@@ -1,0 +1,36 @@
+"""Requests that the proxy makes for a page. They go through the same stages as a client's."""
+
+from collections.abc import Mapping
+from urllib.parse import quote
+
+from mitmproxy import connection, ctx, http
+from mitmproxy.addons.clientplayback import ReplayHandler
+
+from plainview.policy import Request
+from plainview.proxy.exchange import Exchange
+from plainview.proxy.pipeline import PARENT_KEY
+
+_URL_PUNCTUATION = "!$%&'()*+,/:;=?@[]^|"
+
+
+async def fetch(page: Exchange, url: str, headers: Mapping[str, str]) -> Exchange:
+    """GET the URL. The exchange that is returned has a response, which may be a block page."""
+    wanted = Request.to("GET", url)
+    origin, asker = wanted.origin, page.flow.client_conn
+    client = connection.Client(peername=asker.peername, sockname=asker.sockname, timestamp_start=asker.timestamp_start)
+    flow = http.HTTPFlow(client, connection.Server(address=None))
+    flow.request = http.Request.make("GET", f"{origin}{quote(wanted.target, safe=_URL_PUNCTUATION)}")
+    flow.request.headers = http.Headers(Host=origin.authority)
+    flow.request.headers.update(headers)
+    flow.metadata[PARENT_KEY] = page
+    handler = ReplayHandler(flow, ctx.options)
+    flow.client_conn = handler.client
+    try:
+        await handler.replay()
+    finally:
+        for transport in handler.transports.values():
+            if transport.handler:
+                transport.handler.cancel()
+    exchange = Exchange.of(flow)
+    assert exchange
+    return exchange

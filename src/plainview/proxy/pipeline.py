@@ -1,0 +1,161 @@
+"""The one mitmproxy addon. It runs the stages in order, and turns every error into a refusal.
+
+mitmproxy logs an exception in a hook and carries on with the flow, so no hook here lets one out.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+
+import structlog
+from mitmproxy import http
+from mitmproxy.proxy.server_hooks import ServerConnectionHookData
+
+from plainview.content.routing import Route
+from plainview.content.values import UnreadableError
+from plainview.policy import Decision, Request
+from plainview.policy.decision import refusal
+from plainview.policy.origins import Origin, canonical_host
+from plainview.proxy import stream
+from plainview.proxy.exchange import METADATA_KEY, Exchange, RefusedError
+from plainview.proxy.record import record_exchange, record_message
+from plainview.proxy.runtime import Runtime
+from plainview.proxy.stage import Stage
+
+PARENT_KEY = "plainview-parent"
+# mitmproxy would relay a tunnel to these as DNS, with no HTTP hook.
+_DNS_PORTS = (53, 5353)
+_STEPS = ("request_head", "request", "response_head", "response", "delivery", "message")
+_INVALID_ORIGIN = Origin("http", "invalid", 80)
+
+log = structlog.get_logger()
+
+
+class Pipeline:
+    def __init__(self, runtime: Runtime, stages: Sequence[Stage]) -> None:
+        self.runtime = runtime
+        self._steps: dict[str, list[Callable[..., Awaitable[None]]]] = {
+            step: [getattr(stage, step) for stage in stages if getattr(type(stage), step) is not getattr(Stage, step)]
+            for step in _STEPS
+        }
+        stream.install()
+        runtime.pins.install(asyncio.get_running_loop())
+
+    def http_connect(self, flow: http.HTTPFlow) -> None:
+        """Other tunnels are accepted and judged from inside, since a browser never shows a refused CONNECT's page."""
+        if flow.request.port in _DNS_PORTS:
+            exchange = self._begin(flow)
+            exchange.refuse(refusal("not-allowed", "Tunnels carry only HTTP, and this port is for DNS."))
+            self._record(exchange)
+
+    def server_connect(self, data: ServerConnectionHookData) -> None:
+        self.runtime.pins.admit(data)
+
+    async def requestheaders(self, flow: http.HTTPFlow) -> None:
+        try:
+            exchange = self._begin(flow)
+        except Exception as error:
+            _decision_for(error)
+            flow.kill()
+        else:
+            await self._run("request_head", exchange)
+
+    async def request(self, flow: http.HTTPFlow) -> None:
+        if exchange := Exchange.of(flow):
+            if body := flow.request.raw_content:
+                exchange.request = replace(exchange.request, body=body)
+            await self._run("request", exchange)
+
+    async def response_routed(self, exchange: Exchange) -> None:
+        await self._run("response_head", exchange)
+        if exchange.route is not Route.CLEAN and not exchange.answered:
+            await self._run("delivery", exchange)
+            self._record(exchange)
+            exchange.streaming = not exchange.answered
+
+    async def response_chunk(self, chunk: stream.Chunk) -> None:
+        try:
+            for apply in chunk.exchange.filters:
+                chunk.data = await apply(chunk.data, last=chunk.last)
+        except Exception as error:
+            chunk.exchange.refuse(decision := _decision_for(error))
+            record_message(self.runtime, chunk.exchange, decision)
+
+    async def response(self, flow: http.HTTPFlow) -> None:
+        exchange = Exchange.of(flow)
+        if exchange and not exchange.streaming:
+            await self._run("response", exchange)
+            await self._run("delivery", exchange)
+            self._record(exchange)
+
+    def error(self, flow: http.HTTPFlow) -> None:
+        if exchange := Exchange.of(flow):
+            exchange.failure = exchange.failure or "The exchange was cut short."
+            self._record(exchange)
+
+    async def websocket_message(self, flow: http.HTTPFlow) -> None:
+        exchange = Exchange.of(flow)
+        assert exchange and flow.websocket
+        message = flow.websocket.messages[-1]
+        del flow.websocket.messages[:-1]  # mitmproxy would keep every one.
+        try:
+            for step in self._steps["message"]:
+                await step(exchange, message)
+        except Exception as error:
+            message.drop()
+            record_message(self.runtime, exchange, _decision_for(error))
+
+    def _begin(self, flow: http.HTTPFlow) -> Exchange:
+        sent, policy = flow.request, self.runtime.policy
+        try:
+            origin = Origin(sent.scheme or "https", canonical_host(sent.host), sent.port)
+        except ValueError:
+            origin = _INVALID_ORIGIN
+        headers: dict[str, str] = {}
+        for name, value in sent.headers.items(multi=True):
+            name = name.lower()
+            headers[name] = f"{headers[name]}{'; ' if name == 'cookie' else ', '}{value}" if name in headers else value
+        request = Request(sent.method, origin, sent.path, headers)
+        settings = self.runtime.content_settings(policy, origin)
+        exchange = flow.metadata[METADATA_KEY] = Exchange(
+            flow, policy, request, settings, flow.metadata.get(PARENT_KEY)
+        )
+        if origin is _INVALID_ORIGIN:
+            exchange.refuse(refusal("not-allowed", "The request's host is not a valid name or address."))
+        else:
+            sent.data.host = origin.host  # Dial the spelling that is judged.
+        return exchange
+
+    async def _run(self, step: str, exchange: Exchange) -> None:
+        try:
+            for run in self._steps[step]:
+                if exchange.answered:
+                    return
+                await run(exchange)
+        except Exception as error:
+            exchange.refuse(_decision_for(error))
+
+    def _record(self, exchange: Exchange) -> None:
+        """Nothing is delivered that the log doesn't show."""
+        if not exchange.recorded:
+            try:
+                record_exchange(self.runtime, exchange)
+                exchange.recorded = True
+            except Exception as error:
+                log.error("the audit log can't be written", reason=str(error))
+                exchange.refuse(
+                    refusal("audit-failed", "plainview can't write its audit log.", "Free some disk space.")
+                )
+
+
+def _decision_for(error: Exception) -> Decision:
+    match error:
+        case RefusedError():
+            return error.decision
+        case UnreadableError():
+            return refusal(error.code, f"The response could not be inspected: {error.reason}")
+        case TimeoutError():
+            remedy = "Try again, or allow more seconds in the policy:"
+            return refusal("timed-out", "The response took too long to inspect.", remedy, "content.timeout = 60")
+    log.error("internal error", reason=repr(error), exc_info=error)
+    return refusal("internal-error", "plainview failed while inspecting this exchange.", "See the proxy's log.")

@@ -1,0 +1,107 @@
+"""Runs the proxy: a mitmproxy master with only the addons that plainview needs, and none of the user's settings."""
+
+import asyncio
+import errno
+import logging
+import signal
+import socket
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import structlog
+from mitmproxy import master, options
+from mitmproxy.addons import core, next_layer, proxyserver, tlsconfig
+
+from plainview.audit import AuditLog
+from plainview.detect import load_detector
+from plainview.errors import PlainviewError
+from plainview.policy import load_policy
+from plainview.proxy.authority import prepare_ca, trusted_roots
+from plainview.proxy.chain import STAGES
+from plainview.proxy.options import REQUIRED
+from plainview.proxy.pipeline import Pipeline
+from plainview.proxy.runtime import Runtime
+from plainview.state import CA_FILE, prepare_state_dir
+
+LOOPBACK = "127.0.0.1"
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class ProxyConfig:
+    port: int
+    state_dir: Path
+    policy: Path | None = None
+    allow: Sequence[str] = ()
+    upstream_ca: Path | None = None
+    reserved_ports: Sequence[int] = ()
+
+
+async def serve(config: ProxyConfig) -> None:
+    """Serve until SIGTERM or SIGINT. Raises PlainviewError if the proxy can't start."""
+    policy = load_policy(config.policy, config.allow)
+    load_detector(policy.content_settings().detector)  # A classifier that is missing should stop the start.
+    _check_port(config.port)
+    state_dir = prepare_state_dir(config.state_dir)
+    runtime = Runtime(policy, state_dir, AuditLog(state_dir), set(config.reserved_ports))
+    try:
+        runtime.workers.start()
+        proxy = _build_master(config, runtime)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, proxy.shutdown)
+        await proxy.run()
+        if not runtime.own_ports - set(config.reserved_ports):
+            raise PlainviewError(f"can't listen on port {config.port}")
+    finally:
+        runtime.close()
+
+
+class _Announcer:
+    def __init__(self, proxy: master.Master, runtime: Runtime, server: proxyserver.Proxyserver) -> None:
+        self._proxy, self._runtime, self._server = proxy, runtime, server
+
+    def running(self) -> None:
+        if not (addresses := self._server.listen_addrs()):
+            self._proxy.shutdown()
+            return
+        runtime, port = self._runtime, addresses[0][1]
+        runtime.own_ports.add(port)
+        log.info(
+            "listening",
+            url=f"http://{LOOPBACK}:{port}",
+            ca=str(runtime.state_dir / CA_FILE),
+            mode=runtime.policy.mode,
+            allow=list(runtime.policy.allow),
+            state_dir=str(runtime.state_dir),
+        )
+
+
+def _build_master(config: ProxyConfig, runtime: Runtime) -> master.Master:
+    settings = options.Options(
+        listen_host=LOOPBACK, listen_port=config.port, confdir=str(prepare_ca(runtime.state_dir))
+    )
+    if config.upstream_ca:
+        settings.ssl_verify_upstream_trusted_ca = str(trusted_roots(runtime.state_dir, config.upstream_ca))
+    proxy = master.Master(settings)
+    logging.getLogger("mitmproxy").setLevel(logging.ERROR)
+    server = proxyserver.Proxyserver()
+    proxy.addons.add(
+        core.Core(),
+        server,
+        Pipeline(runtime, [stage(runtime) for stage in STAGES]),
+        next_layer.NextLayer(),
+        tlsconfig.TlsConfig(),
+        _Announcer(proxy, runtime, server),
+    )
+    settings.update_known(**REQUIRED)
+    return proxy
+
+
+def _check_port(port: int) -> None:
+    try:
+        socket.create_server((LOOPBACK, port)).close()
+    except OSError as error:
+        cause = "is in use" if error.errno == errno.EADDRINUSE else f"can't be used ({error.strerror})"
+        raise PlainviewError(f"port {port} {cause}; choose another with --port") from error

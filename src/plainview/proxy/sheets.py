@@ -1,0 +1,102 @@
+"""Fetches the style sheets that a page's static pass needs, as the page's browser would."""
+
+import asyncio
+import re
+import time
+from collections import OrderedDict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from urllib.parse import urljoin
+
+from mitmproxy import http
+
+from plainview.content.values import Document
+from plainview.policy import Request
+from plainview.policy.decide import check_origin
+from plainview.proxy.exchange import Exchange, RefusedError
+from plainview.proxy.fetch import fetch
+
+MAX_REDIRECTS = 5
+MAX_CACHED_BYTES = 32 << 20
+MAX_CACHE_SECONDS = 3600
+_ENTRY_OVERHEAD = 1024
+_PARALLEL_FETCHES = 8
+_REDIRECTS = (301, 302, 303, 307, 308)
+_MAX_AGE = re.compile(r"\bmax-age=(\d{1,10})")
+# The browser would be given the sheet, so the page can't be judged without it.
+_FATAL_CODES = ("too-large", "internal-error", "audit-failed")
+
+type _Key = tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class _Cached:
+    sheet: Document
+    expires: float
+
+
+class SheetFetcher:
+    def __init__(self) -> None:
+        self._cache: OrderedDict[_Key, _Cached] = OrderedDict()
+        self._cached_bytes = 0
+
+    async def fetch_all(self, page: Exchange, urls: Iterable[str]) -> dict[str, Document | None]:
+        turns = asyncio.Semaphore(_PARALLEL_FETCHES)
+
+        async def one(url: str) -> tuple[str, Document | None]:
+            async with turns:
+                return url, await self._follow(page, url)
+
+        return dict(await asyncio.gather(*map(one, urls)))
+
+    async def _follow(self, page: Exchange, url: str) -> Document | None:
+        for _ in range(MAX_REDIRECTS + 1):
+            try:
+                request = _sheet_request(page.request, url)
+            except ValueError:
+                return None
+            if not check_origin(page.policy, request).allowed:
+                return None
+            key = (("url", request.url), ("cookie", request.headers.get("cookie", "")))
+            if (cached := self._cache.get(key)) and cached.expires > time.monotonic():
+                self._cache.move_to_end(key)
+                return cached.sheet
+            exchange = await fetch(page, request.url, request.headers)
+            if exchange.decision and exchange.decision.code in _FATAL_CODES:
+                raise RefusedError(exchange.decision)
+            response = exchange.flow.response
+            if not response or response.status_code not in _REDIRECTS:
+                return self._keep(key, request.url, response) if response and response.status_code == 200 else None
+            url = urljoin(url, response.headers.get("location", ""))
+        return None
+
+    def _keep(self, key: _Key, url: str, response: http.Response) -> Document:
+        headers = response.headers
+        sheet = Document(
+            response.raw_content or b"", headers.get("content-type", ""), headers.get("content-encoding", ""), url
+        )
+        control = headers.get("cache-control", "").lower()
+        if (age := _MAX_AGE.search(control)) and "no-store" not in control and "no-cache" not in control:
+            self._forget(key)
+            self._cache[key] = _Cached(sheet, time.monotonic() + min(int(age[1]), MAX_CACHE_SECONDS))
+            self._cached_bytes += len(sheet.body) + _ENTRY_OVERHEAD
+            while self._cached_bytes > MAX_CACHED_BYTES:
+                self._forget(next(iter(self._cache)))
+        return sheet
+
+    def _forget(self, key: _Key) -> None:
+        if cached := self._cache.pop(key, None):
+            self._cached_bytes -= len(cached.sheet.body) + _ENTRY_OVERHEAD
+
+
+def _sheet_request(page: Request, url: str) -> Request:
+    same_origin = Request.to("GET", url).origin == page.origin
+    copied = ("user-agent", "accept-language", *(("cookie", "authorization") if same_origin else ()))
+    headers = {name: page.headers[name] for name in copied if name in page.headers}
+    headers |= {
+        "accept": "text/css,*/*;q=0.1",
+        "accept-encoding": "gzip, br",
+        "sec-fetch-dest": "style",
+        "referer": page.url if same_origin else f"{page.origin}/",
+    }
+    return Request.to("GET", url, headers)
