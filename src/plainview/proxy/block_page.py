@@ -50,6 +50,10 @@ def _page(status: int, title: str, heading: str, body: str, request: Request) ->
         "Cache-Control": "no-store",
         "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
     }
+    if asker := request.headers.get("origin"):  # Else a page's script sees a bare network error, and no reason.
+        headers["Access-Control-Allow-Origin"] = printable(asker)
+        headers["Access-Control-Allow-Credentials"] = "true"
+        headers["Access-Control-Expose-Headers"] = "Plainview-Blocked, Plainview-Reason, Plainview-Quiet"
     response = http.Response.make(status, markup, headers)
     if request.method == "HEAD":
         response.raw_content = b""

@@ -8,6 +8,7 @@ from plainview.proxy.hosts import HostAgreement
 from plainview.proxy.negotiation import Negotiation
 from plainview.proxy.ranges import Ranges
 from plainview.proxy.stage import Stage
+from plainview.proxy.streams import Streams
 
 STAGES: tuple[type[Stage], ...] = (
     HostAgreement,
@@ -16,6 +17,7 @@ STAGES: tuple[type[Stage], ...] = (
     Dial,
     Ranges,
     HeaderScan,
+    Streams,
     Cleaning,
 )
 

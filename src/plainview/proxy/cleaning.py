@@ -1,10 +1,8 @@
 """Replaces each buffered body with its cleaned form."""
 
-import asyncio
-
 from plainview.content import clean
 from plainview.content.routing import Route
-from plainview.content.values import Cleaned, Document, MissingSheetsError
+from plainview.content.values import Document
 from plainview.detect.values import ALERT_RISK
 from plainview.policy.decision import refusal
 from plainview.proxy.block_page import RISK_HEADER
@@ -34,8 +32,8 @@ class Cleaning(Stage):
             exchange.request.url,
             exchange.request.destination,
         )
-        async with asyncio.timeout(exchange.policy.content.timeout):
-            cleaned = await self._clean(exchange, document)
+        run = self.runtime.workers.run
+        cleaned = await self._sheets.supply(exchange, lambda sheets: run(clean, document, exchange.settings, sheets))
         exchange.findings += cleaned.findings
         exchange.content_sha256 = cleaned.sha256
         if cleaned.body != document.body:
@@ -43,23 +41,21 @@ class Cleaning(Stage):
                 headers.pop(name, None)
         if cleaned.content_type:
             headers["content-type"] = cleaned.content_type
+        else:
+            headers.pop("content-type", None)
         headers.pop("transfer-encoding", None)
         headers["content-length"] = str(len(cleaned.body))
         response.raw_content = cleaned.body
 
     async def delivery(self, exchange: Exchange) -> None:
-        risk = exchange.risk
-        if risk >= ALERT_RISK and exchange.settings.on_injection == "block":
-            reason = f"The response from {exchange.request.origin} holds a prompt injection (risk={risk}/10)."
-            remedy = "To deliver such pages with a warning instead:"
-            raise RefusedError(refusal("injection", reason, remedy, 'content.on_injection = "annotate"'))
-        if risk or exchange.route is not Route.PASS:
-            exchange.response.headers[RISK_HEADER] = str(risk)
+        refuse_injection(exchange, exchange.risk)
+        if exchange.risk or exchange.route is not Route.PASS:
+            exchange.response.headers[RISK_HEADER] = str(exchange.risk)
 
-    async def _clean(self, exchange: Exchange, document: Document) -> Cleaned:
-        sheets: dict[str, Document | None] = {}
-        while True:
-            try:
-                return await self.runtime.workers.run(clean, document, exchange.settings, sheets)
-            except MissingSheetsError as missing:
-                sheets |= await self._sheets.fetch_all(exchange, missing.urls)
+
+def refuse_injection(exchange: Exchange, risk: int) -> None:
+    """Raises RefusedError if the policy blocks content of this risk."""
+    if risk >= ALERT_RISK and exchange.settings.on_injection == "block":
+        reason = f"The response from {exchange.request.origin} holds a prompt injection (risk={risk}/10)."
+        remedy = "To deliver such pages with a warning instead:"
+        raise RefusedError(refusal("injection", reason, remedy, 'content.on_injection = "annotate"'))

@@ -16,7 +16,7 @@ from plainview.content.values import UnreadableError
 from plainview.policy import Decision, Request
 from plainview.policy.decision import refusal
 from plainview.policy.origins import Origin, canonical_host
-from plainview.proxy import stream
+from plainview.proxy import http_layer
 from plainview.proxy.exchange import METADATA_KEY, Exchange, RefusedError
 from plainview.proxy.record import record_exchange, record_message
 from plainview.proxy.runtime import Runtime
@@ -38,7 +38,7 @@ class Pipeline:
             step: [getattr(stage, step) for stage in stages if getattr(type(stage), step) is not getattr(Stage, step)]
             for step in _STEPS
         }
-        stream.install()
+        http_layer.install()
         runtime.pins.install(asyncio.get_running_loop())
 
     def http_connect(self, flow: http.HTTPFlow) -> None:
@@ -73,7 +73,7 @@ class Pipeline:
             self._record(exchange)
             exchange.streaming = not exchange.answered
 
-    async def response_chunk(self, chunk: stream.Chunk) -> None:
+    async def response_chunk(self, chunk: http_layer.Chunk) -> None:
         try:
             for apply in chunk.exchange.filters:
                 chunk.data = await apply(chunk.data, last=chunk.last)

@@ -4,13 +4,13 @@ import asyncio
 import re
 import time
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from urllib.parse import urljoin
 
 from mitmproxy import http
 
-from plainview.content.values import Document
+from plainview.content.values import Document, MissingSheetsError, Sheets
 from plainview.policy import Request
 from plainview.policy.decide import check_origin
 from plainview.proxy.exchange import Exchange, RefusedError
@@ -40,7 +40,17 @@ class SheetFetcher:
         self._cache: OrderedDict[_Key, _Cached] = OrderedDict()
         self._cached_bytes = 0
 
-    async def fetch_all(self, page: Exchange, urls: Iterable[str]) -> dict[str, Document | None]:
+    async def supply[T](self, page: Exchange, job: Callable[[Sheets], Awaitable[T]]) -> T:
+        """Run a job again with each set of sheets that it asks for. Raises TimeoutError past the policy's limit."""
+        sheets: dict[str, Document | None] = {}
+        async with asyncio.timeout(page.policy.content.timeout):
+            while True:
+                try:
+                    return await job(sheets)
+                except MissingSheetsError as missing:
+                    sheets |= await self._fetch_all(page, missing.urls)
+
+    async def _fetch_all(self, page: Exchange, urls: Iterable[str]) -> dict[str, Document | None]:
         turns = asyncio.Semaphore(_PARALLEL_FETCHES)
 
         async def one(url: str) -> tuple[str, Document | None]:

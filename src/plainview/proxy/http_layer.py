@@ -24,6 +24,7 @@ from mitmproxy.proxy.layers.http import (
 
 from plainview.content.limits import MAX_BODY_BYTES
 from plainview.content.routing import Route, route
+from plainview.content.streams import is_json_lines
 from plainview.policy.decision import Decision, refusal
 from plainview.proxy.block_page import failure_page
 from plainview.proxy.exchange import Exchange
@@ -124,21 +125,9 @@ class InspectedStream(layers.HttpStream):
             yield from self._fail("The origin closed the connection, or did not answer in HTTP.", hang_up=False)
 
     def _route(self, complete: bool) -> CommandGenerator[None]:
-        exchange, headers = self.exchange, self.exchange.response.headers
-        exchange.route = route(
-            headers.get("content-type", ""),
-            headers.get("content-encoding", ""),
-            exchange.request.destination,
-            bytes(self.response_body_buf),
-            complete,
-        )
-        if exchange.route is Route.UNDECIDED:
-            return
-        if (complete and not self.response_body_buf) or (
-            exchange.parent and exchange.request.destination == "resource"
-        ):
-            exchange.route = Route.CLEAN
-        yield ResponseRoutedHook(exchange)
+        self.exchange.route = _route_of(self.exchange, bytes(self.response_body_buf), complete)
+        if self.exchange.route is not Route.UNDECIDED:
+            yield ResponseRoutedHook(self.exchange)
 
     def _start_streaming(self, event: events.Event) -> CommandGenerator[None]:
         held = bytes(self.response_body_buf)
@@ -177,6 +166,16 @@ class InformationalSkippingClient(layers.Http1Client):
             if not self.buf.maybe_extract_lines():
                 break
         yield from super().read_headers(event)
+
+
+def _route_of(exchange: Exchange, first_bytes: bytes, complete: bool) -> Route:
+    headers, destination = exchange.response.headers, exchange.request.destination
+    content_type = headers.get("content-type", "")
+    if (complete and not first_bytes) or (exchange.parent and destination == "resource"):
+        return Route.CLEAN  # Nothing to stream, or a style sheet that the proxy itself is waiting for.
+    if is_json_lines(content_type) and "content-length" not in headers:
+        return Route.EVENTS
+    return route(content_type, headers.get("content-encoding", ""), destination, first_bytes, complete)
 
 
 def _is_informational(start: bytes) -> bool:
