@@ -34,6 +34,12 @@ def wants_colour(stream: TextIO) -> bool:
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
+def show(text: str, stream: TextIO) -> None:
+    """Print at once. What the stream's encoding lacks is spelled out."""
+    stream.write(text.encode(stream.encoding, "backslashreplace").decode(stream.encoding) + "\n")
+    stream.flush()
+
+
 def paint(text: str, colour: str, enabled: bool = True) -> str:
     return f"\x1b[{_COLOURS[colour]}m{text}\x1b[0m" if enabled and text else text
 

@@ -10,7 +10,7 @@ import structlog
 from structlog.typing import EventDict
 
 from plainview.audit.format import timestamp
-from plainview.audit.lines import render, wants_colour
+from plainview.audit.lines import render, show, wants_colour
 from plainview.audit.redaction import Redactor
 
 __all__ = ["configure_logging", "render"]
@@ -24,8 +24,7 @@ class _Output:
 
     def _print(self, line: str) -> None:
         with contextlib.suppress(OSError):
-            sys.stdout.write(line.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding) + "\n")
-            sys.stdout.flush()
+            show(line, sys.stdout)
 
     info = warning = error = critical = exception = _print
 

@@ -58,18 +58,18 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Print what was requested, refused, withheld and flagged."""
-    from plainview.audit.lines import render, wants_colour
+    from plainview.audit import lines
     from plainview.audit.selection import Selection, select
 
     folders = list(dict.fromkeys(folder.expanduser().resolve() for folder in state_dirs or [DEFAULT_STATE_DIR]))
-    colour = wants_colour(sys.stdout)
+    colour = lines.wants_colour(sys.stdout)
     found = False
     with _file_errors():
         for folder in folders:
             _require_log(folder)
         for entry in select(folders, Selection(task, url, event or (), blocked, flagged), last, follow):
             found = True
-            print(json.dumps(entry) if as_json else render(entry, colour=colour, date=True), flush=follow)
+            lines.show(json.dumps(entry) if as_json else lines.render(entry, colour=colour, date=True), sys.stdout)
     if not (found or as_json):
         print("No entries match.", file=sys.stderr)
 

@@ -37,7 +37,7 @@ def scan(
     ] = False,
 ) -> None:
     """Show what the proxy would withhold and flag. Exits 0 if clean, 1 if flagged, 2 on an error."""
-    from plainview.audit.lines import wants_colour
+    from plainview.audit.lines import show, wants_colour
     from plainview.detect.values import NOTE_RISK
     from plainview.scan import inputs, report, results
 
@@ -57,7 +57,7 @@ def scan(
             print(json.dumps(result.as_json()), file=output, flush=True)
         else:
             for line in report.describe(result, everything=everything, colour=wants_colour(output)):
-                print(line, file=output)
+                show(line, output)
         if cleaned and result.cleaned and not (settings.on_injection == "block" and result.risk >= NOTE_RISK):
             sys.stdout.buffer.write(result.cleaned.body)
     if not (as_json or jsonl) and (statuses.total() != 1 or statuses["skipped"]):
