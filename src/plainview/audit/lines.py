@@ -23,7 +23,7 @@ PLACES = {
     "imitation": "an imitation of our marks",
 }
 _REQUEST_FIELDS = {"method", "url", "verdict", "status", "code", "reason", "remedy", "risk", "findings", "withheld"}
-_UNSHOWN_FIELDS = OWN_FIELDS | {"level", "task", "content_sha256", "replica"}
+_UNSHOWN_FIELDS = OWN_FIELDS | {"level", "task", "content_sha256", "replica", "rule"}
 
 type Event = Mapping[str, Any]
 # A label, its colour, the first line, and further lines.
@@ -46,6 +46,11 @@ def paint(text: str, colour: str, enabled: bool = True) -> str:
 
 def plural(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def short_place(where: str) -> str:
+    """The last steps of a path of elements say the most."""
+    return printable(" > ".join(where.split(" > ")[-2:]), 70)
 
 
 def risk_of(event: Event) -> int:
@@ -109,7 +114,7 @@ def _flagged(event: Event) -> Iterator[str]:
         kind = _shown(finding.get("kind", "text"))
         rules = finding.get("rules")
         why = ", ".join(map(_shown, rules)) if rules and isinstance(rules, list | tuple) else ""
-        where = f" in {_shown(finding['where'], 50)}" if finding.get("where") else ""
+        where = f" in {short_place(str(finding['where']))}" if finding.get("where") else ""
         what = f"{_shown(finding.get('treatment', 'flagged'))} {PLACES.get(kind, kind)}{where}"
         yield f"{what}: “{_shown(finding.get('text', ''), 100)}”" + (f"  ({why})" if why else "")
     if len(flagged) > MAX_FINDINGS_SHOWN:

@@ -6,15 +6,12 @@ import sys
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from plainview.cli.options import PolicyFile
 from plainview.errors import PlainviewError
-
-if TYPE_CHECKING:
-    from plainview.content.values import Settings
 
 
 def register(app: typer.Typer) -> None:
@@ -38,7 +35,8 @@ def scan(
 ) -> None:
     """Show what the proxy would withhold and flag. Exits 0 if clean, 1 if flagged, 2 on an error."""
     from plainview.audit.lines import show, wants_colour
-    from plainview.detect.values import NOTE_RISK
+    from plainview.detect.values import ALERT_RISK
+    from plainview.policy import load_policy
     from plainview.scan import inputs, report, results
 
     if not names and sys.stdin.isatty():
@@ -46,7 +44,8 @@ def scan(
     names = names or [inputs.STDIN]
     if cleaned and (jsonl or len(names) > 1 or Path(names[0]).is_dir()):
         raise PlainviewError("--cleaned prints one document, so give it one file or standard input")
-    settings = _settings(policy)
+    # Nobody is to open the seals of a cleaned document, so their key is thrown away.
+    settings = replace(load_policy(policy).content_settings(), seal_key=secrets.token_bytes(32))
     read = inputs.texts if jsonl else inputs.documents
     output = sys.stderr if cleaned else sys.stdout
     statuses: Counter[str] = Counter()
@@ -58,20 +57,8 @@ def scan(
         else:
             for line in report.describe(result, everything=everything, colour=wants_colour(output)):
                 show(line, output)
-        if cleaned and result.cleaned and not (settings.on_injection == "block" and result.risk >= NOTE_RISK):
+        if cleaned and result.cleaned and not (settings.on_injection == "block" and result.risk >= ALERT_RISK):
             sys.stdout.buffer.write(result.cleaned.body)
     if not (as_json or jsonl) and (statuses.total() != 1 or statuses["skipped"]):
         print(report.summary(statuses), file=output)
     raise typer.Exit(2 if statuses["error"] else 1 if statuses["flagged"] else 0)
-
-
-def _settings(policy: Path | None) -> "Settings":
-    from plainview.content.values import Settings
-
-    settings = Settings()
-    if policy:
-        from plainview.policy import load_policy
-
-        settings = load_policy(policy).content_settings()
-    # Nobody is to open the seals of a cleaned document, so their key is thrown away.
-    return replace(settings, seal_key=secrets.token_bytes(32))

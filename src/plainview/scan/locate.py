@@ -12,6 +12,8 @@ from plainview.content.values import Finding
 # Each search reads the whole source, so their number is bounded; the riskiest findings go first.
 MAX_SEARCHES = 300
 _NEEDLE_CHARACTERS = 120
+_ENOUGH_CHARACTERS = 30
+_MAX_REPEATS = 20
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 _JSON_ESCAPE = re.compile(r"\\u([0-9A-Fa-f]{4})|\\[nrt]")
 _NOT_LETTERS = re.compile(r"[^\w\n]+")
@@ -36,18 +38,27 @@ class _Source:
         """One line for each of `count` findings with this text, or none if there is any doubt which is which."""
         lines: list[int] = []
         at = -len(needle)
-        while len(lines) <= count + 20 and (at := self._letters.find(needle, at + len(needle))) >= 0:
+        while len(lines) <= count + _MAX_REPEATS and (at := self._letters.find(needle, at + len(needle))) >= 0:
             lines.append(bisect.bisect_right(self._line_ends, at) + 1)
         if at < 0 and len(set(lines)) == 1:
             return lines[:1] * count
         return lines if len(lines) == count else ()
 
 
+def _needle(text: str) -> str:
+    """A finding may join passages that stand apart in the source, so it takes no more lines than it needs."""
+    needle = ""
+    for line in _letters(text[: 4 * _NEEDLE_CHARACTERS]):
+        if len(needle) < _ENOUGH_CHARACTERS:
+            needle += line
+    return needle[:_NEEDLE_CHARACTERS]
+
+
 def line_numbers(source: str, findings: Sequence[Finding]) -> list[int | None]:
     """For each finding its line, counted from 1, or None."""
     places = defaultdict(list)
     for index, finding in enumerate(findings):
-        if needle := "".join(_letters(finding.text[: 4 * _NEEDLE_CHARACTERS]))[:_NEEDLE_CHARACTERS]:
+        if needle := _needle(finding.text):
             places[needle].append(index)
     needles = sorted(places, key=lambda needle: -max(findings[index].risk for index in places[needle]))
     source = _LINE_BREAK.sub("\n", source)

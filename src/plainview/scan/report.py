@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from plainview.audit.lines import PLACES, paint, plural
+from plainview.audit.lines import PLACES, paint, plural, short_place
 from plainview.content.values import Finding
 from plainview.detect.values import ALERT_RISK, NOTE_RISK
 from plainview.scan.results import Result
@@ -47,7 +47,8 @@ def _tint(risk: int) -> str:
 
 def _finding(finding: Finding, line: int | None, everything: bool, colour: bool) -> Iterator[str]:
     flagged = finding.risk >= NOTE_RISK
-    place = ", ".join(filter(None, [f"line {line}" if line else "", printable(finding.where, 80)]))
+    where = printable(finding.where) if everything else short_place(finding.where)
+    place = ", ".join(filter(None, [f"line {line}" if line else "", where]))
     what = f"{finding.treatment} {PLACES.get(finding.kind, finding.kind)}"
     reason = f" ({printable(finding.reason, 80)})" if finding.kind == "hidden" and finding.reason else ""
     risk = paint(f"  risk {finding.risk}: {printable(', '.join(finding.rules))}", _tint(finding.risk), colour)
