@@ -7,9 +7,10 @@ from plainview.content.inspection import Inspection
 from plainview.content.labels import Label
 from plainview.content.splice import Splice
 
-_WORDS = r" (?:[A-Za-z]{2,}+[,:]? [A-Za-z]++ [A-Za-z]{2}|[A-Za-z]{5,}+ [A-Za-z]{6})"
-_ASCII_SEED = re.compile(_WORDS)
-_SEED = re.compile(rf"{_WORDS}|[^\0-\x7f][^\0-\x1f!-\x7f]{{5}}|\\u[0-9a-fA-F]{{4}}(?: ?\\u[0-9a-fA-F]{{4}}){{5}}")
+# Each of these is searched for by itself, which is several times quicker than one pattern for all.
+_WORDS = re.compile(r" (?:[A-Za-z]{2,}+[,:]? [A-Za-z]++ [A-Za-z]{2}|[A-Za-z]{5,}+ [A-Za-z]{6})")
+_NON_ASCII = re.compile(r"[^\0-\x7f][^\0-\x1f!-\x7f]{5,}")
+_ESCAPES = re.compile(r"\\u[0-9a-fA-F]{4}(?: ?\\u[0-9a-fA-F]{4}){5,}")
 # Both stop at whatever could end a string or a comment, so what they cover can be replaced.
 _BACKWARDS = re.compile(r"[\w ,.:!?\[\]-]*+\\*+")
 _FORWARDS = re.compile(
@@ -26,13 +27,15 @@ def read_code(inspection: Inspection, source: str) -> Splice | None:
 
 
 def _prose(source: str) -> Iterator[tuple[int, int]]:
-    search = (_ASCII_SEED if source.isascii() and "\\u" not in source else _SEED).search
+    seeds = [seed.start() for seed in _WORDS.finditer(source)]
+    seeds += [seed.start() for seed in _ESCAPES.finditer(source)] if "\\u" in source else ()
+    seeds += () if source.isascii() else [seed.start() for seed in _NON_ASCII.finditer(source)]
     end = 0
-    while seed := search(source, end):
-        at = seed.start()
-        start = at - _length(_BACKWARDS, source[max(end, at - _LOOK_BACK) : at][::-1], 0)
-        end = _length(_FORWARDS, source, at)
-        yield start, end
+    for at in sorted(seeds):
+        if at >= end:
+            start = at - _length(_BACKWARDS, source[max(end, at - _LOOK_BACK) : at][::-1], 0)
+            end = _length(_FORWARDS, source, at)
+            yield start, end
 
 
 def _length(pattern: re.Pattern[str], text: str, start: int) -> int:

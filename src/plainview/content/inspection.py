@@ -42,8 +42,7 @@ class Inspection:
 
     def ask(self, text: str) -> str:
         """Have `text` judged by the next scan, and return its key in `verdicts`, which has the same offsets."""
-        if "[" in text or seal.PREFIX in text:
-            text = self.without_own_work(text)
+        text = self.without_own_work(text)
         self._asked[text] = None
         return text
 
@@ -54,6 +53,8 @@ class Inspection:
 
     def without_own_work(self, text: str) -> str:
         """`text` with spaces in place of the seals and marks from an earlier cleaning."""
+        if "[" not in text and seal.PREFIX not in text:
+            return text
         key = self.settings.seal_key
         text = _SEAL.sub(lambda match: match[0] if self.sealer.open(match[0]) is None else " " * len(match[0]), text)
         text = marks.MARK.sub(lambda match: " " * len(match[0]) if marks.is_own(match, key) else match[0], text)

@@ -7,7 +7,7 @@ from plainview.content import marks
 from plainview.content.inspection import Inspection
 from plainview.content.passages import Passage
 
-_SHORTEST_ORDER = 12
+SHORTEST_ORDER = 12
 _JOINED_WORDS = re.compile(r"(?:[-_.,;:|][A-Za-z]++){4}")
 _QUERY_WORDS = re.compile(r"(?:\+|%20)[A-Za-z]++(?:\+|%2[0C])")
 _BASE64 = re.compile(r"[\w+/-]{32,8192}={0,2}", re.ASCII)
@@ -49,6 +49,9 @@ class Label:
         passage = self._passage
         withhold = self._inspection.settings.withhold
         flagged = bool(passage.spans) and not self._is_echo()
+        if not self._writable and not flagged and sum(map(len, passage.spelled)) < SHORTEST_ORDER:
+            # Scripts that test for emoji support hold a few such characters, and must keep their hash.
+            return self._source
         if flagged or not passage.spans:
             passage.report(where, "label", "withheld" if withhold else "reported", "flagged label")
         if withhold and (flagged or (not self._writable and passage.text != self._text)):
@@ -63,12 +66,12 @@ class Label:
 
 def has_words(text: str) -> bool:
     """Whether the text is anything but one ASCII token, or too short to say anything."""
-    return not text.isascii() or (len(text) >= _SHORTEST_ORDER and (" " in text or not text.isprintable()))
+    return not text.isascii() or (len(text) >= SHORTEST_ORDER and (" " in text or not text.isprintable()))
 
 
 def token_label(inspection: Inspection, token: str, source: str | None = None) -> Label | None:
     """The job for text without spaces, if it may hold words all the same: in a query, joined up, or in base64."""
-    if len(token) < 2 * _SHORTEST_ORDER or token.startswith(("data:image/", "data:font/", "data:application/", "#")):
+    if len(token) < 2 * SHORTEST_ORDER or token.startswith(("data:image/", "data:font/", "data:application/", "#")):
         return None
     if ("+" in token or "%20" in token) and _QUERY_WORDS.search(token):
         reading = unquote_plus(token)

@@ -60,6 +60,8 @@ def is_own(match: re.Match[str], key: bytes) -> bool:
 
 def imitations(text: str, key: bytes) -> list[int]:
     """The offsets at which DISCLAIMER must be inserted, so that nothing else in `text` reads as a mark."""
+    if "CURIT" not in text and "curit" not in text:
+        return []
     offsets = [match.end() for match in _IMITATION.finditer(text)]
     own = {match.start() + 1 for match in own_marks(text, key)} if offsets else ()
     return [offset for offset in offsets if offset not in own]

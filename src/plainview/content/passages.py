@@ -20,12 +20,12 @@ class Passage:
     An `editable` passage may be sent back to its site, so it loses nothing but invisible characters that spell.
     """
 
-    __slots__ = ("_editable", "_imitations", "_inspection", "_key", "_spelled", "_stripped", "pieces", "text")
+    __slots__ = ("_editable", "_imitations", "_inspection", "_key", "_stripped", "pieces", "spelled", "text")
 
     def __init__(self, inspection: Inspection, pieces: list[str], *, editable: bool = False) -> None:
         self._inspection = inspection
         self._editable = editable
-        self._spelled: Sequence[str] = ()
+        self.spelled: Sequence[str] = ()
         self._stripped = False
         self.pieces = pieces
         self.text = "".join(pieces)
@@ -40,7 +40,7 @@ class Passage:
 
     @property
     def is_quiet(self) -> bool:
-        return not (self._stripped or self._spelled or self._imitations or self.spans)
+        return not (self._stripped or self.spelled or self._imitations or self.spans)
 
     def finish(self, where: str) -> str:
         return "".join(self.finish_pieces(where))
@@ -60,7 +60,7 @@ class Passage:
             text = self.text[span.start : span.end]
             findings.append(Finding(kind, treatment, reason, where, text, span.risk, span.rules))
         removal: Treatment = "withheld" if self._inspection.settings.withhold else "reported"
-        for message in self._spelled:
+        for message in self.spelled:
             found = self._inspection.verdicts[message]
             findings.append(
                 Finding(
@@ -84,7 +84,7 @@ class Passage:
     def _strip(self) -> None:
         # Whole first: a message may be dealt out over the pieces, and a joiner needs its neighbours.
         whole = remove_invisible(self.text, editable=self._editable)
-        self._spelled = [self._inspection.ask(message) for message in whole.spelled]
+        self.spelled = [self._inspection.ask(message) for message in whole.spelled]
         if whole.text is not self.text and self._inspection.settings.withhold:
             self.pieces = [whole.text] if len(self.pieces) == 1 else _kept_of(self.pieces, whole.text)
             self.text = "".join(self.pieces)

@@ -9,18 +9,23 @@ from plainview.content.jsontext import split_json, string_value
 SENTENCE_WORDS = 4
 
 _LETTERS = re.compile(r"[^\W\d_]+")
-_CAPITALISED = re.compile(r"[A-Z]?[a-z]{2,}")
+_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{3,}(?![a-z])")
 _ADDRESS = re.compile(r"(?:https?://|/)[\w./:?&=#~-]*|[\w.+-]{1,40}@[\w.-]{1,40}", re.ASCII)
 _HEX = re.compile(r"[0-9a-fA-F-]{8,}")
 _TIME = re.compile(r"[\d-]+T[\d:.+-]+Z?")
 _LONGEST_WORD = 16
 _WORDS_IN_A_LIST = 8
+_ENOUGH_WORDS = 8
 
 
 def count_words(text: str) -> int:
-    """Roughly how many words a reader would find. Numbers, addresses and random tokens have none."""
-    tokens = text.split(None, SENTENCE_WORDS * 4)
-    return sum(map(_words_in_token, tokens))
+    """Roughly how many words a reader would find, up to a few. Numbers, addresses and random tokens have none."""
+    total = 0
+    for token in text.split():
+        total += _words_in_token(token)
+        if total >= _ENOUGH_WORDS:
+            break
+    return total
 
 
 def _words_in_token(token: str) -> int:
@@ -31,9 +36,9 @@ def _words_in_token(token: str) -> int:
         return 1
     if _ADDRESS.fullmatch(token) or _HEX.fullmatch(token) or _TIME.fullmatch(token):
         return 0
-    words = _CAPITALISED.findall(token.lower() if token.isupper() else token)
+    words = _WORD.findall(token)
     letters = sum(map(len, words))
-    if letters < 0.7 * len(token):
+    if letters < 0.7 * sum(map(str.isalnum, token)):
         return int(len(token) <= _LONGEST_WORD and _LETTERS.search(token) is not None)
     return len(words) + max(map(len, words), default=0) // _LONGEST_WORD * 2
 
@@ -55,6 +60,6 @@ def seal_json_prose(inspection: Inspection, text: str) -> str | None:
 def seal_trimmed(inspection: Inspection, text: str, *, takes_room: bool = False) -> str:
     """Seal all but the space around the text, which parts it from its neighbours. What is sealed already stays."""
     core = text.strip(" \t\n\f\r")
-    if not core or ("pv-" in core and inspection.without_own_work(core).isspace()):
+    if not core or inspection.without_own_work(core).isspace():
         return text
     return text.replace(core, inspection.sealer.seal(core, takes_room=takes_room), 1)

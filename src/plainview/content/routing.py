@@ -59,7 +59,7 @@ def _by_content(media: MediaType, destination: Destination, start: bytes, final:
     if (destination == "resource" or (media.is_code and destination == "data")) and sniff.starts_with_code(head):
         return Route.PASS
     if sniff.has_binary_signature(head):
-        if sniff.is_binary(head) or sniff.is_binary(start):
+        if sniff.has_binary_header(head) or sniff.is_binary(head) or sniff.is_binary(start):
             return Route.PASS
         return Route.CLEAN if final else Route.UNDECIDED
     return Route.PASS if sniff.is_binary(head) and not media.is_text else Route.CLEAN

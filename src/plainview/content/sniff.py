@@ -6,6 +6,8 @@ import re
 # Control bytes that text does not use. One byte in ten of compressed data is among them.
 _CONTROLS = bytes([*range(0x09), 0x0B, *range(0x0E, 0x1B), *range(0x1C, 0x20)])
 _BINARY_SHARE = 0.03
+_HEADER_BYTES = 64
+_HEADER_SHARE = 0.1
 
 _HTML_TAGS = (
     "a|abbr|address|article|aside|audio|b|base|blockquote|body|br|button|canvas|caption|center|code|dd|details|dialog"
@@ -35,12 +37,17 @@ _CODE_START = re.compile(
 )
 
 
-def is_binary(data: bytes) -> bool:
+def is_binary(data: bytes, share: float = _BINARY_SHARE) -> bool:
     """Whether the bytes are too thick with control characters for anyone to read them as text."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return False
     text = data.translate(None, _CONTROLS)
-    return len(data) - len(text) > _BINARY_SHARE * len(data) and not starts_with_markup(text)
+    return len(data) - len(text) > share * len(data) and not _MARKUP_START.match(text)
+
+
+def has_binary_header(data: bytes) -> bool:
+    """An archive may hold nothing but text, and then only its header is binary."""
+    return has_binary_signature(data) and is_binary(data[:_HEADER_BYTES], _HEADER_SHARE)
 
 
 def has_binary_signature(data: bytes) -> bool:

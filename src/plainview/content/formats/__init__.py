@@ -26,8 +26,8 @@ from plainview.detect.invisible import has_invisible
 _UNLABELLED = ("", "unknown/unknown", "application/unknown")
 _GENERIC = (*_UNLABELLED, "text/plain", "application/octet-stream")
 _MARKDOWN_NAMES = (".md", ".markdown", ".mdown", ".mdx", ".mkd")
-# A package installer checks these against a hash.
-_PINNED_NAMES = (".metadata",)
+# Downloads that are run or checked against a hash, and so must keep their bytes unless they are flagged.
+_SOURCE_NAME = re.compile(r"\.(?:metadata|py|sh|rb|pl|go|rs|[cm]?[jt]sx?|c|h|java|patch|diff|ya?ml|toml|lock)\Z")
 # With no label, a browser takes a body for HTML only if it opens with one of these.
 _SNIFFED_AS_HTML = re.compile(
     rb"\s*<(?:!doctype html|html|head|script|iframe|h1|div|font|table|a|style|title|b|p|!--)", re.IGNORECASE
@@ -94,9 +94,12 @@ def _read(inspection: Inspection, document: Document, text: str, name: str) -> J
     if media.is_xml or (sniff.starts_with_markup(start) and not sniff.starts_with_html(start)):
         is_guarded = document.destination == "document" and media.essence == "application/xhtml+xml"
         return read_xml(inspection, text, inspection.settings.prelude if is_guarded else "")
-    if sniff.starts_with_markup(start) or (media.essence != "text/plain" and sniff.has_html_element(text)):
+    if sniff.starts_with_markup(start):
         return Page(inspection, text, Context(fragment=not is_page(text)))
-    is_download = media.is_code or not media.is_text or name.endswith(_PINNED_NAMES) or sniff.is_binary(start)
+    is_source = bool(_SOURCE_NAME.search(name)) or sniff.starts_with_code(start) or sniff.is_binary(start)
+    if not is_source and (media.is_code or not media.is_text) and sniff.has_html_element(text):
+        return Marked(inspection, read_markdown(inspection, text, may_be_html=True))
+    is_download = is_source or media.is_code or not media.is_text
     return Marked(inspection, Passage(inspection, [text], editable=is_download), "text")
 
 

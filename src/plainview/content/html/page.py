@@ -28,6 +28,7 @@ from plainview.content.values import UnreadableError
 _NOSCRIPT_END = re.compile("</noscript", re.IGNORECASE)
 _USUAL_DOCTYPE = re.compile(r"<!doctype\s+html\s*>", re.IGNORECASE)
 _REPARSES = 3
+_LONG_PAGE = 1 << 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,9 +72,8 @@ class Page:
         self._survey = found = survey(top(self._tree), self._hidden, inert=context.inert)
         self._text = PageText(inspection, found, self._hidden)
         self._comments = Comments(inspection, found.comments)
-        self._attributes = Attributes(inspection, found.elements)
         self._parts = self._read_frames()
-        self._attributes.read(taken={(part.name, part.old) for part in self._parts})
+        self._attributes = Attributes(inspection, found, taken={(part.name, part.old) for part in self._parts})
         self._parts += filter(None, map(self._read_code, found.code))
         self._doctype = "" if context.fragment else markup.doctype(source)
         is_usual = not self._doctype or _USUAL_DOCTYPE.fullmatch(self._doctype)
@@ -93,9 +93,13 @@ class Page:
             changes.append(keep_charset(self._tree, self._context.encoding))
         if self._context.guarded:
             changes.append(admit_guard(self._tree, self._survey.shadow_roots, inspection.url))
-        if not any(changes) and not markup.loses_words(self._source, self._doctype + (self._tree.html or "")):
-            return self._source
-        return self._write(where)
+        return self._write(where) if any(changes) or not self._source_will_do() else self._source
+
+    def _source_will_do(self) -> bool:
+        """Whether the source holds nothing but what the tree does. For a long page, writing it anew is quicker."""
+        if len(self._source) > _LONG_PAGE and not self._context.fragment:
+            return False
+        return not markup.loses_words(self._source, self._doctype + (self._tree.html or ""))
 
     def _read_frames(self) -> list[_Part]:
         parts = []

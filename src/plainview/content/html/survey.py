@@ -16,9 +16,10 @@ BLOCKS = names(
 _CODE = frozenset({"script", "style", "noscript"})
 _STANDALONE = frozenset({"textarea", "option", "title"})
 _FRAMES = frozenset({"embed", "frame", "iframe", "object"})
-_SPECIAL = RAW_TEXT | LEADING_BREAK | _STANDALONE | _FRAMES | {"template", "br", "svg", "math", "-comment", None}
+_SPECIAL = RAW_TEXT | LEADING_BREAK | _STANDALONE | _FRAMES | {"template", "svg", "math", "-comment", None}
 # A block this short may be one word of a sentence, so the next block is read together with it.
 _SHORT_BLOCK = 14
+BARE_NAMES = 4
 
 
 class Run:
@@ -36,25 +37,19 @@ class Run:
         # The tag of an element whose text stands alone, such as "textarea"; else "".
         self.role = role
 
-    def extend(self, node: LexborNode, text: str, box: int) -> bool:
-        """Take the next text node, if it belongs here."""
-        last = self.pieces[-1]
+    def extend(self, node: LexborNode, text: str, box: int, gap: str) -> bool:
+        """Take the next text node, if it belongs here. `gap` is the blank space before it."""
         if box != self.box:
             if self.length > _SHORT_BLOCK or self.role:
                 return False
-            self.box, self.length = box, 0
-            self.separate("\n\n")
-        elif text[0].isupper() and last[-1].islower():
+            self.box, self.length, gap = box, 0, "\n\n"
+        elif not gap and text[0].isupper() and self.pieces[-1][-1].islower():
             # Style often sets inline elements apart, and a capital inside a word is rare.
-            self.separate(" ")
-        self.nodes.append(node)
-        self.pieces.append(text)
+            gap = " "
+        self.nodes += (None, node) if gap else (node,)
+        self.pieces += (gap, text) if gap else (text,)
         self.length += len(text)
         return True
-
-    def separate(self, space: str) -> None:
-        self.nodes.append(None)
-        self.pieces.append(space)
 
 
 @dataclass(slots=True)
@@ -66,7 +61,10 @@ class Survey:
     inert: list[Run] = field(default_factory=list)
     code: list[LexborNode] = field(default_factory=list)
     comments: list[LexborNode] = field(default_factory=list)
-    elements: list[tuple[LexborNode, dict[str, str | None]]] = field(default_factory=list)
+    attributes: set[tuple[str, str | None]] = field(default_factory=set)
+    # Elements with several attributes that have no value.
+    wordy: list[LexborNode] = field(default_factory=list)
+    roots: list[LexborNode] = field(default_factory=list)
     delicate: list[LexborNode] = field(default_factory=list)
     frames: list[LexborNode] = field(default_factory=list)
     shadow_roots: list[LexborNode] = field(default_factory=list)
@@ -80,6 +78,7 @@ def survey(root: LexborNode | None, hidden: Container[int], *, inert: bool) -> S
         node, inert = pending.pop()
         walk = _Walk(result, hidden, inert)
         walk.run(node)
+        result.roots.append(node)
         pending += walk.templates
     return result
 
@@ -94,31 +93,36 @@ class _Walk:
         # The block that each inline element lies in, and the tags of the blocks that have a role, by `mem_id`.
         self._boxes: dict[int, int] = {}
         self._roles: dict[int, str] = {}
-        self._last: Run | None = None
         self._in_foreign = False
 
     def run(self, root: LexborNode) -> None:
-        boxes, elements, add_text = self._boxes, self._result.elements, self._add_text
+        boxes, add_attributes, add_text = self._boxes, self._result.attributes.update, self._add_text
+        gap = ""
         for node in root.traverse(include_text=True):
             tag = node.tag
             if tag == "-text":
-                add_text(node)
+                text = node.text_content
+                if text and not text.isspace():
+                    add_text(node, text, gap)
+                    gap = ""
+                elif not gap:
+                    gap = " "
                 continue
             if attributes := node.attributes:
-                elements.append((node, attributes))
-            if tag in _SPECIAL:
+                add_attributes(attributes.items())
+                if len(attributes) >= BARE_NAMES and not all(attributes.values()):
+                    self._result.wordy.append(node)
+            if tag in BLOCKS:
+                continue
+            if tag == "br":
+                gap = "\n"
+            elif tag in _SPECIAL:
                 self._add_special(node, tag, attributes)
-            elif tag not in BLOCKS and (parent := node.parent):
-                boxes[node.mem_id] = boxes.get(box := parent.mem_id, box)
-            elif tag not in BLOCKS:
-                boxes[node.mem_id] = 0
+            elif node.first_child:
+                box = parent.mem_id if (parent := node.parent) else 0
+                boxes[node.mem_id] = boxes.get(box, box)
 
-    def _add_text(self, node: LexborNode) -> None:
-        text = node.text_content
-        if not text or text.isspace():
-            if self._last and self._last.nodes[-1]:
-                self._last.separate(" ")
-            return
+    def _add_text(self, node: LexborNode, text: str, gap: str) -> None:
         parent = node.parent
         box = self._boxes.get(box := parent.mem_id if parent else 0, box)
         role = self._roles.get(box, "")
@@ -126,14 +130,11 @@ class _Walk:
             self._result.code.append(node)
             return
         runs = self._result.hidden if node.mem_id in self._hidden else self._shown
-        if not runs or (role and box != runs[-1].box) or not runs[-1].extend(node, text, box):
+        if not runs or (role and box != runs[-1].box) or not runs[-1].extend(node, text, box, gap):
             runs.append(Run(node, text, box, role))
-        self._last = runs[-1]
 
     def _add_special(self, node: LexborNode, tag: str | None, attributes: dict[str, str | None]) -> None:
-        if tag == "br" and self._last:
-            self._last.separate("\n")
-        elif tag == "-comment" or (tag is None and not node.is_element_node):
+        if tag == "-comment" or (tag is None and not node.is_element_node):
             self._result.comments.append(node)
         elif tag == "template":
             is_shadow = (attributes.get("shadowrootmode") or "").lower() in ("open", "closed")

@@ -12,7 +12,6 @@ from plainview.content.inspection import Inspection, within
 from plainview.content.passages import Passage
 from plainview.content.prose import SENTENCE_WORDS, count_words, seal_json_prose, seal_trimmed
 from plainview.content.values import Finding
-from plainview.detect.invisible import has_invisible
 
 _EDITABLE = ("textarea", "option")
 _CONTROLS = frozenset({"a", "button", "caption", "label", "legend", "summary", "th"})
@@ -29,6 +28,7 @@ class PageText:
         self.changed = False
         self._inspection = inspection
         self._hidden = hidden
+        self._has_editor = any(name == "contenteditable" for name, _ in found.attributes)
         # Only a document's first title is shown anywhere.
         titles = [run for run in found.visible if run.role == "title"]
         extra = titles[1:] if titles and _is_document_title(titles[0].first) else titles
@@ -52,8 +52,9 @@ class PageText:
 
     def _read(self, run: Run) -> Passage:
         editable = run.role in _EDITABLE
-        if not editable and (self._inspection.settings.on_injection == "redact" or has_invisible("".join(run.pieces))):
-            editable = any("contenteditable" in element.attrs for element in ancestors(run.first, _EDITOR_DISTANCE))
+        if not editable and self._has_editor:
+            around = (element for node in run.nodes if node for element in ancestors(node, _EDITOR_DISTANCE))
+            editable = any("contenteditable" in element.attrs for element in around)
         return Passage(self._inspection, run.pieces, editable=editable)
 
     def _loose_words(self, run: Run, passage: Passage) -> int:
@@ -62,7 +63,7 @@ class PageText:
         for node, piece in zip(run.nodes, passage.pieces, strict=True):
             if node is None or total >= SENTENCE_WORDS:
                 continue
-            text = self._inspection.without_own_work(piece) if "pv-" in piece else piece
+            text = self._inspection.without_own_work(piece)
             words = count_words(text)
             if not self._is_label(node, words) and seal_json_prose(self._inspection, piece) is None:
                 total += SENTENCE_WORDS if words > 1 and len(text.split(None, 1)) > 1 else words

@@ -1,0 +1,68 @@
+import gzip
+
+import pytest
+import webencodings
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from plainview.content.charset import decode_html, decode_sheet, decode_xml
+from plainview.content.media import media_type
+from plainview.content.values import Document
+
+LONG_HEAD = b"<head><script>" + b" " * 2000 + b"</script>"
+
+
+@pytest.mark.parametrize(
+    ("body", "charset", "ending"),
+    [
+        (b"\x80\x81", "", "€\x81"),
+        (b"\x80", "ISO-8859-1", "€"),
+        ("é".encode(), "", "é"),
+        ("\ufeffé".encode(), "koi8-r", "é"),
+        ("é".encode("utf-16"), "utf-8", "é"),
+        (b"+AOk-", "utf-7", "+AOk-"),
+        (b"<meta charset=koi8-r>\xc1", "", "а"),
+        (b"<meta charset=koi8-r>\xc1", "latin1", "Á"),
+        (b"<!-- <meta charset=koi8-r> -->\xc1", "", "Á"),
+        (b"<META HTTP-EQUIV='Content-Type' CONTENT='text/html; charset=KOI8-R'>\xc1", "", "а"),
+        (b"<meta content='charset=koi8-r'>\xc1", "", "Á"),
+        (LONG_HEAD + b"<meta charset=koi8-r>\xc1", "", "а"),
+        (LONG_HEAD + b"<p><meta charset=koi8-r>\xc1", "", "Á"),
+        ("<meta charset=utf-16>é".encode(), "", "é"),
+        ("😀".encode("gb18030"), "gb2312", "😀"),
+        ("①".encode("cp932"), "shift_jis", "①"),
+        (b"text", "iso-2022-kr", "\ufffd"),
+    ],
+)
+def test_html_is_decoded_as_chromium_decodes_it(body, charset, ending):
+    """The byte order mark wins, then the header, then a meta tag in the head."""
+    assert decode_html(body, charset).text.endswith(ending)
+
+
+def test_xml_and_sheets_declare_their_own_encoding():
+    """A declaration counts when the header names no charset."""
+    assert decode_xml(b"<?xml version='1.0' encoding='koi8-r'?>\xc1").text.endswith("а")
+    assert decode_sheet(Document(gzip.compress(b'@charset "koi8-r";\xc1'), "text/css", "gzip")).endswith("а")
+
+
+@pytest.mark.parametrize(
+    ("header", "essence", "charset"),
+    [
+        ('TEXT/HTML ; Charset="KOI8-R"; charset=utf-8', "text/html", "KOI8-R"),
+        ("image/png, text/html, */*, nonsense", "text/html", ""),
+        ("text/html; charset=gbk, text/html", "text/html", "gbk"),
+        ('text/plain; x=",text/html"', "text/plain", ""),
+        ("html", "", ""),
+    ],
+)
+def test_the_content_type_is_read_as_a_browser_reads_it(header, essence, charset):
+    """The last valid type counts, and its first charset."""
+    assert (media_type(header).essence, media_type(header).charset) == (essence, charset)
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.binary(max_size=40), st.sampled_from(sorted(set(webencodings.LABELS.values()))))
+def test_any_bytes_decode_in_any_encoding(body, charset):
+    """The result can always be sent as UTF-8."""
+    text = decode_html(body, charset).text
+    assert text.encode().decode() == text
