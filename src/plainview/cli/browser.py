@@ -1,0 +1,85 @@
+"""`plainview browser`: the proxy and a locked-down Chromium, for any CDP client to attach to."""
+
+import json
+import signal
+import sys
+import time
+from typing import Annotated, Any
+
+import typer
+
+from plainview.cli.options import Allow, PolicyFile, StateDir, UpstreamCa
+from plainview.errors import PlainviewError
+from plainview.state import DEFAULT_STATE_DIR
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(browser)
+
+
+def browser(
+    cdp_port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="Where clients attach; 0 picks a free port.")
+    ] = 9222,
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The proxy's port; 0 picks a free one.")] = 0,
+    state_dir: StateDir = DEFAULT_STATE_DIR,
+    policy: PolicyFile = None,
+    allow: Allow = None,
+    upstream_ca: UpstreamCa = None,
+    headless: Annotated[
+        bool | None, typer.Option("--headless/--headed", help="By default there is a window if there is a display.")
+    ] = None,
+    block_fonts: Annotated[bool, typer.Option("--block-fonts", help="Load no web fonts.")] = False,
+    no_sandbox: Annotated[
+        bool, typer.Option("--no-sandbox", help="Run without Chromium's sandbox, where it can't be set up.")
+    ] = False,
+) -> None:
+    """Start the proxy and a throwaway Chromium behind it, and print the CDP URL."""
+    from plainview.browser.protected import start_browser
+
+    for number in STOP_SIGNALS:
+        signal.signal(number, _stop)
+    with start_browser(
+        allow=allow or (),
+        policy=policy,
+        state_dir=state_dir,
+        upstream_ca=upstream_ca,
+        port=port,
+        cdp_port=cdp_port,
+        headless=headless,
+        block_fonts=block_fonts,
+        sandbox=not no_sandbox,
+        on_event=_show,
+    ) as running:
+        _announce(running.cdp_url, running.chromium.ws_url, running.sandboxed)
+        while running.proxy.running and running.chromium.running:
+            time.sleep(0.2)
+        if not running.proxy.running:
+            raise PlainviewError("the proxy stopped, so the browser was closed")
+        if running.chromium.crashed:
+            raise PlainviewError("Chromium crashed, so the proxy was stopped")
+
+
+def _stop(*_: object) -> None:
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)  # A second signal must not cut the clean-up short.
+    sys.exit(0)
+
+
+def _announce(cdp_url: str, ws_url: str, sandboxed: bool) -> None:
+    if sys.stdout.isatty():
+        _write(f"The browser is ready. Attach your agent to {cdp_url} (CDP), and press Ctrl-C to stop.")
+    else:
+        _show({"event": "browser", "cdp_url": cdp_url, "ws_url": ws_url, "sandboxed": sandboxed})
+
+
+def _show(event: dict[str, Any]) -> None:
+    from plainview.audit.live import render
+
+    _write(render(event) if sys.stdout.isatty() else json.dumps(event))
+
+
+def _write(line: str) -> None:
+    print(line + "\n", end="", flush=True)  # One write, since the proxy's lines come from another thread.
