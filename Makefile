@@ -1,0 +1,29 @@
+BIN := .venv/bin
+WORKERS ?= 2
+
+.PHONY: help demo test lint constraints clean
+
+help: ## List these targets
+	@awk -F':.*## ' '/^[a-z]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
+
+demo: ## Read a booby-trapped shop in Chromium, without and with the proxy
+	@scripts/setup package chromium
+	@$(BIN)/plainview demo
+
+test: ## Run the tests; ARGS="tests/browser -x" goes to pytest
+	@scripts/setup tools chromium npm
+	PATH="$$PWD/$(BIN):$$PATH" pytest -n $(WORKERS) --dist loadfile $(ARGS)
+
+lint: ## Check style, types and import boundaries
+	@scripts/setup tools npm
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	npm run --silent check
+
+constraints: ## Pin the newest versions that pyproject.toml allows
+	@scripts/setup constraints
+
+clean: ## Delete what the other targets installed in this folder
+	rm -rf .venv node_modules tests/*/node_modules

@@ -1,0 +1,2 @@
+# plainview itself, editable.
+pip_install package .
