@@ -3,16 +3,22 @@
 from plainview.proxy.cleaning import Cleaning
 from plainview.proxy.dial import Dial
 from plainview.proxy.egress import Egress
+from plainview.proxy.guard import Guard
+from plainview.proxy.guard_scan import GuardScan
 from plainview.proxy.header_scan import HeaderScan
 from plainview.proxy.hosts import HostAgreement
 from plainview.proxy.negotiation import Negotiation
 from plainview.proxy.ranges import Ranges
 from plainview.proxy.stage import Stage
 from plainview.proxy.streams import Streams
+from plainview.proxy.writeback import WriteBack
 
 STAGES: tuple[type[Stage], ...] = (
     HostAgreement,
+    GuardScan,
+    WriteBack,
     Egress,
+    Guard,
     Negotiation,
     Dial,
     Ranges,

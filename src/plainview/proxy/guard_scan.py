@@ -1,0 +1,45 @@
+"""Answers the guard's reports of the text in a live page. They never reach the origin."""
+
+import asyncio
+from dataclasses import replace
+from urllib.parse import unquote
+
+from mitmproxy import http
+
+from plainview.content.limits import MAX_BODY_BYTES
+from plainview.guard import SCAN_PATH
+from plainview.guard.rendered import scan_rendered
+from plainview.proxy.exchange import Exchange
+from plainview.proxy.record import record_message
+from plainview.proxy.stage import Stage
+
+_HEADERS = {
+    "Content-Type": "application/json",
+    "Cache-Control": "no-store",
+    # A sandboxed page has an origin of its own.
+    "Access-Control-Allow-Origin": "*",
+}
+
+
+class GuardScan(Stage):
+    async def request(self, exchange: Exchange) -> None:
+        request = exchange.request
+        # A Content-Security-Policy that admits the path admits every spelling of it.
+        if unquote(request.path) != SCAN_PATH:
+            return
+        if request.method != "POST":
+            return exchange.answer(http.Response.make(405, b"", {"Allow": "POST"}))
+        if len(request.body) > MAX_BODY_BYTES:
+            return exchange.answer(http.Response.make(413))
+        try:
+            async with asyncio.timeout(exchange.policy.content.timeout):
+                answer, page, findings = await self.runtime.workers.run(scan_rendered, request.body, exchange.settings)
+        except ValueError:
+            return exchange.answer(http.Response.make(400))
+        if findings:
+            exchange.findings += findings
+            target = page.removeprefix(str(request.origin)).partition("#")[0]
+            exchange.request = replace(request, method="GET", target=target if target.startswith("/") else "/")
+            record_message(self.runtime, exchange, findings=findings)
+        exchange.recorded = True
+        return exchange.answer(http.Response.make(200, answer, _HEADERS))
