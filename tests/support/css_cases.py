@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-NUMBER = "4082736"
+NUMBER = "4082735"
 SENTENCE = f"{NUMBER} herons count {NUMBER} lanterns by the river {NUMBER}"
 
 

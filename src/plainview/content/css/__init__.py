@@ -8,7 +8,8 @@ from plainview.content.css.cascade import Cascade
 from plainview.content.css.limits import Budget
 from plainview.content.css.page import Page
 from plainview.content.css.sources import collect_sheets
-from plainview.content.css.style import Styler
+from plainview.content.css.style import Styles
+from plainview.content.css.triage import suspects
 from plainview.content.css.verdicts import Judge
 from plainview.content.values import Sheets
 
@@ -36,18 +37,16 @@ def find_hidden(tree: LexborHTMLParser, base_url: str, sheets: Sheets) -> list[H
     if tree.root is None:
         return []
     page, budget = Page(tree, tree.root), Budget()
-    stylings = collect_sheets(page, base_url, sheets)
-    used = {id(use.sheet): use.sheet for styling in stylings.values() for use in styling.uses}.values()
-    keyframes = {name: frames for sheet in used for name, frames in sheet.keyframes.items()}
-    registered = {name: registration for sheet in used for name, registration in sheet.registered.items()}
-    cascade = Cascade(page, stylings, budget)
-    judge = Judge(page, Styler(page, keyframes, registered, budget).styles(cascade.signatures), cascade, budget)
+    cascade = Cascade(page, collect_sheets(page, base_url, sheets), budget)
+    styles = Styles(page, cascade, budget)
+    judge = Judge(page, styles, cascade, budget)
     found = []
-    for element in judge.suspects():
-        if page.tags[element] in _FRAMES and _holds_document(page, element) and (why := judge.frame(element)):
-            found.append(HiddenText(page.nodes[element], *why))
+    for element in suspects(page, cascade, styles):
         if (texts := page.texts(element)) and (why := judge.text(element)):
             found += [HiddenText(text, *why) for text in texts]
+    for frame in (frame for part in page.trees for tag in _FRAMES for frame in part.named.get(tag, ())):
+        if _holds_document(page, frame) and (why := judge.frame(frame)):
+            found.append(HiddenText(page.nodes[frame], *why))
     return found
 
 

@@ -1,8 +1,9 @@
 """Which declarations reach each element, and which of them win."""
 
+import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -28,7 +29,7 @@ class Rank(NamedTuple):
     inline: bool = False
     layer: tuple[float, ...] = ()
     specificity: int = 0
-    proximity: float = float("-inf")
+    proximity: float = -math.inf
     order: tuple[int, int] = (0, 0)
 
 
@@ -42,6 +43,12 @@ class Entry:
     needs_container: bool = False
 
 
+class _Source(NamedTuple):
+    styling: Styling
+    use: Use
+    position: int
+
+
 type Signature = tuple[Entry, ...]
 
 
@@ -50,6 +57,7 @@ def _browser_entries(sheet: dict[str, Values]) -> dict[str, Signature]:
     return {tag: shared[id(values)] for tag, values in sheet.items()}
 
 
+_HINT_RANK = Rank(_HINT)
 _HTML = _browser_entries(defaults.HTML | {"": defaults.SHADOW_ROOT})
 _QUIRKY_HTML = _HTML | _browser_entries({"table": defaults.QUIRKY_TABLE})
 _SVG = _browser_entries(defaults.SVG | {"": defaults.SVG_SHAPE})
@@ -65,16 +73,27 @@ class Cascade:
         self._hints: dict[tuple[tuple[str, str], ...], Entry] = {}
         self._validity: dict[str, bool] = {}
         self._generated: list[tuple[Matcher, Selector, Rule]] = []
-        browser = _QUIRKY_HTML if page.quirks else _HTML
-        self.signatures: list[Signature] = [browser.get(tag, ()) for tag in page.tags]
+        self._browser = _QUIRKY_HTML if page.quirks else _HTML
+        self._drawn: set[int] = set()
+        self._reach: list[tuple[Values, Collection[int]]] = []
+        sheets = {id(use.sheet): use.sheet for styling in stylings.values() for use in styling.uses}.values()
+        self.keyframes = {name: frames for sheet in sheets for name, frames in sheet.keyframes.items()}
+        self.registered = {name: found for sheet in sheets for name, found in sheet.registered.items()}
         for tree in page.trees:
             self._matchers[tree] = Matcher(page, tree, self._matchers.get(tree.outer), budget)
             self._add_markup(tree)
         for tree, styling in stylings.items():
             for position, use in enumerate(styling.uses):
-                self._add_sheet(tree, styling, use, position)
-        for element, entries in self._entries.items():
-            self.signatures[element] += tuple(entries)
+                self._add_sheet(tree, _Source(styling, use, position))
+
+    def signature(self, element: int) -> Signature:
+        tag = self._page.tags[element]
+        browser = _SVG.get(tag) or _SVG[""] if element in self._drawn else self._browser.get(tag, ())
+        return (*browser, *self._entries[element]) if element in self._entries else browser
+
+    def reached_by(self, accepts: Callable[[Values], bool]) -> set[int]:
+        """The elements that any accepted declarations reach, whether or not those win."""
+        return {element for values, elements in self._reach if accepts(values) for element in elements}
 
     def generated_boxes(self) -> Iterator[tuple[int, str, Values]]:
         """Each element with a ::before or ::after, which of them it is, and one rule's declarations for it."""
@@ -87,7 +106,11 @@ class Cascade:
 
     def _add_markup(self, tree: Tree) -> None:
         page = self._page
-        drawn = self._add_drawings(tree)
+        self._reach += [
+            (self._browser[tag][0].values, tree.named[tag]) for tag in self._browser.keys() & tree.named.keys()
+        ]
+        self._add_drawings(tree)
+        drawn = self._drawn
         links = [element for element in tree.named.get("a", ()) if "href" in page.attributes[element]]
         self._hint([link for link in links if link not in drawn], defaults.link_style(page, tree))
         for element in defaults.hinted_elements(tree) - drawn:
@@ -98,43 +121,41 @@ class Cascade:
         for text, elements in styled.items():
             self._add(elements, parse_block(prepare(text), page.quirks), Rank(_NORMAL, -tree.depth, inline=True))
 
-    def _add_drawings(self, tree: Tree) -> set[int]:
-        """Give the elements inside SVG their defaults and attributes, and return them."""
-        page, drawn = self._page, set()
+    def _add_drawings(self, tree: Tree) -> None:
+        page, drawn = self._page, self._drawn
         for svg in tree.named.get("svg", ()):
             stack = [] if svg in drawn else list(page.children(svg))
             while stack:
                 drawn.add(element := stack.pop())
                 tag = page.tags[element]
-                self.signatures[element] = _SVG.get(tag) or _SVG[""]
-                if tag in _SVG and (page.ends[element] > element + 1 or tag != "g"):
+                if tag in _SVG:
                     self._hint([element], defaults.svg_hints(page.attributes[element]))
-                if tag != "foreignobject":
+                if tag != "foreignobject" and page.ends[element] > element + 1:
                     stack += page.children(element)
-        return drawn
 
-    def _hint(self, elements: Iterable[int], values: Values) -> None:
-        if values:
-            entry = self._hints.setdefault(tuple(values.items()), Entry(Rank(_HINT), values))
-            for element in elements:
-                self._entries[element].append(entry)
+    def _hint(self, elements: list[int], values: Values) -> None:
+        if values and elements:
+            key = tuple(values.items())
+            if key not in self._hints:
+                self._hints[key] = Entry(_HINT_RANK, values)
+            self._attach(self._hints[key], elements)
 
-    def _add_sheet(self, tree: Tree, styling: Styling, use: Use, position: int) -> None:
-        matcher, rules = self._matchers[tree], use.sheet.rules
-        self._budget.spend(min(len(rules), len(matcher.names)))
-        for key in rules.keys() & matcher.names:
-            self._budget.spend(10 * len(rules[key]))
-            for text, rule in rules[key]:
-                for selector in _parsed(text, use):
-                    elements = self._subjects(tree, selector, rule)
-                    if elements and any(block := parse_block(rule.declarations, self._page.quirks)):
-                        if "," in rule.selectors and not self._is_valid(rule.selectors, use):
-                            continue
-                        layer = styling.rank(use.full_name(rule.setting.layer))
-                        rank = Rank(
-                            _NORMAL, -tree.depth, False, layer, selector.specificity, order=(position, rule.order)
-                        )
-                        self._add_rule(tree, elements, block, rank, selector, rule, use)
+    def _attach(self, entry: Entry, elements: Collection[int]) -> None:
+        self._reach.append((entry.values, elements))
+        entries = self._entries
+        for element in elements:
+            entries[element].append(entry)
+
+    def _add_sheet(self, tree: Tree, source: _Source) -> None:
+        names, rules = self._matchers[tree].names, source.use.sheet.rules
+        self._budget.spend(min(len(rules), len(names)))
+        for key in rules.keys() & names:
+            self._budget.spend(len(rules[key]))
+            for text, needs, rule in rules[key]:
+                if names.issuperset(needs):
+                    for selector in _parsed(text, source.use):
+                        if elements := self._subjects(tree, selector, rule):
+                            self._add_rule(tree, elements, selector, rule, source)
 
     def _is_valid(self, selectors: str, use: Use) -> bool:
         """One bad selector voids the whole list."""
@@ -159,19 +180,23 @@ class Cascade:
             return {part for part in parts if words(pseudo.value) <= words(page.attribute(part, "part"))}
         return frozenset()
 
-    def _add_rule(
-        self, tree: Tree, elements: Elements, block: Block, rank: Rank, selector: Selector, rule: Rule, use: Use
-    ) -> None:
-        setting, certain = rule.setting, use.certain and rule.setting.certain
+    def _add_rule(self, tree: Tree, elements: Elements, selector: Selector, rule: Rule, source: _Source) -> None:
+        use, setting = source.use, rule.setting
+        block, certain = parse_block(rule.declarations, self._page.quirks), use.certain and setting.certain
+        if not any(block) or ("," in rule.selectors and not self._is_valid(rule.selectors, use)):
+            return
         if selector.pseudo_element and selector.pseudo_element.name.startswith("first-"):
             # How much of the text is on the first line can't be told.
             values = {name: value for name, value in (block.normal | block.important).items() if name in _FIRST_LINE}
             block, certain = Block({}, values), False
-        groups = self._by_proximity(tree, elements, rule, use) if setting.scope_root else {rank.proximity: elements}
+        groups = self._by_proximity(tree, elements, rule, use) if setting.scope_root else {-math.inf: elements}
+        layer = source.styling.rank(use.full_name(setting.layer)) if setting.layer or use.layer else (math.inf,)
         for proximity, group in groups.items():
             if tree.root in group and tree.outer:
                 group = (group - {tree.root}) | {tree.host}
-            self._add(group, block, rank._replace(proximity=proximity), certain, setting.needs_container)
+            order = source.position, rule.order
+            rank = Rank(_NORMAL, -tree.depth, False, layer, selector.specificity, proximity, order)
+            self._add(group, block, rank, certain, setting.needs_container)
 
     def _by_proximity(self, tree: Tree, elements: Elements, rule: Rule, use: Use) -> dict[float, Elements]:
         """Leave out what lies past the scope's limit, and group the rest by how near their scope's root is."""
@@ -190,7 +215,7 @@ class Cascade:
 
     def _add(
         self,
-        elements: Elements | list[int],
+        elements: Collection[int],
         block: Block,
         rank: Rank,
         certain: bool = True,
@@ -198,14 +223,10 @@ class Cascade:
     ) -> None:
         self._budget.spend(len(elements))
         if block.normal:
-            entry = Entry(rank, block.normal, certain, needs_container)
-            for element in elements:
-                self._entries[element].append(entry)
+            self._attach(Entry(rank, block.normal, certain, needs_container), elements)
         if block.important:
             rank = rank._replace(origin=_IMPORTANT, context=-rank.context, layer=tuple(-step for step in rank.layer))
-            entry = Entry(rank, block.important, certain, needs_container)
-            for element in elements:
-                self._entries[element].append(entry)
+            self._attach(Entry(rank, block.important, certain, needs_container), elements)
 
 
 def _parsed(selectors: str, use: Use) -> tuple[Selector, ...]:

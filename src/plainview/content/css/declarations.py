@@ -1,6 +1,7 @@
 """Reading a block of declarations, leaving out all that have no bearing on whether text shows."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from plainview.content.css.lengths import NUMBER
@@ -37,23 +38,31 @@ def parse_block(text: str, quirks: bool = False) -> Block:
     """Read prepared text."""
     block = Block({}, {})
     for declaration in split(text, ";"):
-        name, colon, value = declaration.partition(":")
-        name = unescape(name.rstrip(SPACE))
-        custom = name.startswith("--")
-        if not colon or not (custom or name.lower() in NAMES):
-            continue
-        if "\\" in value:
-            value = unescape_names(value)
-        important = 0
-        if "!" in value:
-            value, important = _IMPORTANT.subn("", value)
-            if "!" in value:
-                continue
-        if custom:
-            block[important][name] = _without_urls(value).strip(SPACE)
-        else:
-            block[important].update(parse_declaration(value, NAMES[name.lower()], quirks))
+        if read := (_remembered if len(declaration) < 200 else _read)(declaration, quirks):
+            block[read[0]].update(read[1])
     return block
+
+
+def _read(declaration: str, quirks: bool) -> tuple[int, Values] | None:
+    """Whether a declaration is important, and what it sets."""
+    name, colon, value = declaration.partition(":")
+    name = unescape(name.rstrip(SPACE))
+    custom = name.startswith("--")
+    if not colon or not (custom or name.lower() in NAMES):
+        return None
+    if "\\" in value:
+        value = unescape_names(value)
+    important = 0
+    if "!" in value:
+        value, important = _IMPORTANT.subn("", value)
+        if "!" in value:
+            return None
+    if custom:
+        return important, {name: _without_urls(value).strip(SPACE)}
+    return important, parse_declaration(value, NAMES[name.lower()], quirks)
+
+
+_remembered = lru_cache(maxsize=16384)(_read)
 
 
 @cached

@@ -4,7 +4,7 @@ import math
 
 from plainview.content.css.limits import Budget
 from plainview.content.css.page import NOWHERE, Page
-from plainview.content.css.style import Style
+from plainview.content.css.style import Styles
 
 _LETTER_WIDTH = 0.65  # in ems, for each byte of UTF-8; running text comes to about a half
 _NARROW_COLUMN = 300.0
@@ -13,7 +13,7 @@ _VERTICAL = ("height", "min-height", "margin-top", "margin-bottom", "padding-top
 
 
 class Extents:
-    def __init__(self, page: Page, styles: list[Style], budget: Budget) -> None:
+    def __init__(self, page: Page, styles: Styles, budget: Budget) -> None:
         self._page = page
         self._styles = styles
         self._budget = budget
@@ -84,7 +84,9 @@ class Extents:
 
     def _total(self, element: int, axis: int) -> float:
         end = self._page.ends[element]
-        if end - element > 1000 or element in self._page.text_parents:
+        # The ancestors of a moved box are many and large, and their sizes seldom decide anything.
+        most = 1000 if self._styles[element].context.moved[axis] else 8
+        if end - element > most or element in self._page.text_parents:
             return math.inf
         self._budget.spend(end - element)
         return sum(self._size(inner)[axis] for inner in range(element, end))

@@ -45,10 +45,13 @@ class Matcher:
     def select(self, selector: Selector) -> Elements:
         """The elements that a selector matches, or whose pseudo-element it matches."""
         self._budget.spend(10 * len(selector.steps))
-        if not all(self._compound(compound) for _, compound in selector.steps):
+        steps = selector.steps
+        if not self._compound(steps[-1][1]):
             return _NONE
-        found = self._compound(selector.steps[0][1])
-        for combinator, compound in selector.steps[1:]:
+        found = self._compound(steps[0][1])
+        for combinator, compound in steps[1:]:
+            if not found:
+                break
             found = (
                 self._descendants(found, compound) if combinator == " " else self._forward(found, combinator, compound)
             )

@@ -8,7 +8,7 @@ from plainview.content.css.lengths import number
 from plainview.content.css.page import DOCUMENT, Page
 from plainview.content.css.paint import Palette, layered, surface, union
 from plainview.content.css.properties import Values
-from plainview.content.css.style import Style
+from plainview.content.css.style import Styles
 from plainview.content.css.syntax import UNKNOWN
 
 _NOTHING: Palette = frozenset()
@@ -17,7 +17,7 @@ _NOTHING: Palette = frozenset()
 class Overlap:
     """A stray box is taken to cover any part of its containing block."""
 
-    def __init__(self, page: Page, styles: list[Style], cascade: Cascade) -> None:
+    def __init__(self, page: Page, styles: Styles, cascade: Cascade) -> None:
         self._page = page
         self._styles = styles
         self._anywhere = _NOTHING

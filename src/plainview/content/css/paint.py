@@ -1,5 +1,6 @@
 """What text is painted with, and what it is painted on."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from plainview.content.css.box import Box
@@ -14,6 +15,11 @@ type Palette = frozenset[Color] | None
 
 # Text that moves no channel by more than this is not read: #eee on white is out, and #ddd is in.
 FAINT = 20 / 255
+_FILTERS: dict[str, Callable[[float, float], float]] = {
+    "brightness": lambda value, amount: value * amount,
+    "contrast": lambda value, amount: (value - 0.5) * amount + 0.5,
+    "invert": lambda value, amount: value + (1 - 2 * value) * min(amount, 1),
+}
 _MOST_COLORS = 32
 _WHITE_CANVAS = frozenset({Color(1, 1, 1)})
 
@@ -82,7 +88,7 @@ class Ground(NamedTuple):
     is_canvas: bool = True  # the root has no background, so the body's is spread over the window
     is_inline: bool = False  # `behind` is painted along lines only
     strayed: bool = False  # the text may have left the last opaque background
-    altered: bool = False  # a filter or blend mode lies between the text and that background
+    filters: str = ""  # those that change the text but not that background
 
     def loosened(self, *, strayed: bool) -> "Ground":
         return self._replace(behind=self.beneath, strayed=self.strayed or strayed)
@@ -128,8 +134,8 @@ def ground_style(parent: Ground, box: Box, ink: Ink, painted: Palette, *, strays
         or (ground.is_inline and box.kind == "block")
     ):
         ground = ground.loosened(strayed=strays)
-    if _alters_colors(box):
-        ground = ground._replace(altered=True)
+    if filters := "" if box.role == "root" else _color_filters(box):
+        ground = ground._replace(filters=UNKNOWN if ground.filters else filters)
     if painted == frozenset():
         return ground
     if "text" in box.values.get("background-clip", "") or box.values.get("background-clip") == UNKNOWN:
@@ -139,16 +145,27 @@ def ground_style(parent: Ground, box: Box, ink: Ink, painted: Palette, *, strays
         return ground._replace(behind=behind, beneath=behind)
     ground = ground._replace(behind=behind, beneath=union(ground.beneath, behind), is_inline=box.kind == "inline")
     if painted is not None and all(paint.alpha == 1 for paint in painted):
-        return ground._replace(strayed=False, altered="drop-shadow" in box.values.get("filter", ""))
-    return ground
+        return ground._replace(strayed=False, filters=UNKNOWN if "drop-shadow" in filters else "")
+    return ground._replace(filters=UNKNOWN) if ground.filters else ground
 
 
-def _alters_colors(box: Box) -> bool:
+def _color_filters(box: Box) -> str:
     if box.has("mix-blend-mode"):
-        return True
-    return box.has("filter") and any(
-        function(step)[0] not in ("opacity", "blur") for step in split(box.values["filter"], " ")
-    )
+        return UNKNOWN
+    steps = split(box.values["filter"], " ") if box.has("filter") else ()
+    return " ".join(step for step in steps if function(step)[0] not in ("opacity", "blur"))
+
+
+def filtered(ink: Palette, filters: str) -> Palette:
+    for name, argument in map(function, split(filters, " ")):
+        amount = number(argument or "1")
+        if ink is None or amount is None or name not in _FILTERS:
+            return None
+        ink = frozenset(
+            Color(*(min(max(_FILTERS[name](value, amount), 0.0), 1.0) for value in paint[:3])).faded(paint.alpha)
+            for paint in ink
+        )
+    return ink
 
 
 def stands_out(ink: Palette, behind: Palette, opacity: float) -> bool:

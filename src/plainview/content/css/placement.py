@@ -8,7 +8,7 @@ from plainview.content.css.extents import Extents
 from plainview.content.css.lengths import VIEWPORT_WIDTH, length
 from plainview.content.css.page import DOCUMENT, Page
 from plainview.content.css.shapes import SLIT, transform
-from plainview.content.css.style import Style
+from plainview.content.css.style import Style, Styles
 from plainview.content.css.syntax import UNKNOWN
 
 # No layout means a shift this large, and nobody scrolls this far sideways over an empty page.
@@ -40,7 +40,7 @@ class _Place(NamedTuple):
 
 
 class Placement:
-    def __init__(self, page: Page, styles: list[Style], extents: Extents, axis: Axis) -> None:
+    def __init__(self, page: Page, styles: Styles, extents: Extents, axis: Axis) -> None:
         self._page = page
         self._styles = styles
         self._extents = extents
@@ -199,12 +199,12 @@ class Placement:
         axis = self._axis
         padding = box.padding(axis.start) + box.padding(axis.end)
         extra = 0.0 if box.values.get("box-sizing") == "border-box" else padding
-        content = self._extents.width(element) if axis is ACROSS else self._extents.height(element)
         if box.has(axis.size) and box.pixels(axis.size, 1.0) is not None:
             low, high = (bound + extra for bound in _measure(box, axis.size, whole))
             if box.among != "flow" or box.kind == "table":
                 low, high = 0.0, max(high, whole[1])
         elif axis is DOWN:
+            content = self._extents.height(element)
             low, high = (
                 0.0,
                 max(content, room[1]) if box.out_of_flow and box.has("top") and box.has("bottom") else content,
@@ -212,7 +212,7 @@ class Placement:
         elif box.kind == "block" or box.among != "flow" or (box.out_of_flow and box.has("left") and box.has("right")):
             low, high = room
         else:
-            low, high = 0.0, min(max(room[1], _WORD), content + padding)
+            low, high = 0.0, min(max(room[1], _WORD), self._extents.width(element) + padding)
         if box.has(f"max-{axis.size}"):
             limit = _measure(box, f"max-{axis.size}", whole)
             low, high = min(low, limit[0] + extra), min(high, limit[1] + extra)

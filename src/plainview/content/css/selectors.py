@@ -1,6 +1,7 @@
 """Parsing selectors. One that Chromium would reject is rejected here, because it voids its whole rule."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from plainview.content.css.limits import check_nesting
@@ -58,6 +59,8 @@ _SIMPLE = re.compile(
     rf"|{OWNER}(?P<owner>\d+)|\[\s*+(?:\*?\|)?(?P<attribute>{IDENTIFIER})\s*+"
     rf"(?:(?P<operator>[~|^$*]?=)\s*+(?P<value>{IDENTIFIER}|{STRING})\s*+(?P<flag>[iI]?)\s*+)?\]"
 )
+# Most selectors are only tags, classes and ids with spaces between them, and take a quicker way.
+_PLAIN = re.compile(r"(?:(?:[a-z][a-z0-9]{0,20}+|(?=[.#]))(?:[.#][a-zA-Z_][-a-zA-Z0-9_]{0,99}+){0,9}+(?: ++|\Z))++")
 _COMBINATOR = re.compile(r"[ \t\n]*+([>+~]?)[ \t\n]*+")
 _NTH = re.compile(r"(?:([-+]?)(\d{0,9})n(?: ?([-+]) ?(\d{1,9}))?|([-+]?\d{1,9}))")
 _OF = re.compile(r"\sof\b", re.IGNORECASE)
@@ -66,10 +69,20 @@ _OF = re.compile(r"\sof\b", re.IGNORECASE)
 @cached
 def parse_selectors(text: str) -> tuple[Selector, ...] | None:
     """A comma-separated list, or None if any member is invalid."""
+    if _PLAIN.fullmatch(text):
+        steps = [_plain_compound(compound) for compound in text.split()]
+        return (Selector(tuple([step for step, _ in steps]), sum([weight for _, weight in steps]), None),)
     try:
         return _list(text, 0)
     except ValueError:
         return None
+
+
+@lru_cache(maxsize=8192)
+def _plain_compound(text: str) -> tuple[tuple[str, Compound], int]:
+    names = text.replace(".", " .").replace("#", " #").split()
+    weight = text.count("#") * _ID + text.count(".") * _CLASS + (text[0] not in ".#") * _TAG
+    return (" ", tuple([Simple("name", name) for name in names])), weight
 
 
 def _list(text: str, depth: int, *, relative: bool = False) -> tuple[Selector, ...]:

@@ -8,7 +8,19 @@ from typing import NamedTuple
 from plainview.content.css import limits
 from plainview.content.css.conditions import Truth, all_of, container_matches, is_supported, media_matches
 from plainview.content.css.selectors import OWNER, parse_selectors
-from plainview.content.css.syntax import NAME, SPACE, STRING, block_end, function, next_stop, prepare, split, unescape
+from plainview.content.css.syntax import (
+    FLAT,
+    FLAT_PRELUDE,
+    NAME,
+    SPACE,
+    STRING,
+    block_end,
+    function,
+    next_stop,
+    prepare,
+    split,
+    unescape,
+)
 
 type Layer = tuple[str, ...]
 type Frames = list[tuple[str, str]]  # each keyframe's offsets and declarations
@@ -48,8 +60,8 @@ class Registration(NamedTuple):
 
 @dataclass(slots=True)
 class Sheet:
-    # Each selector is filed under a class or id that it needs, or else under "". A page looks up only its own.
-    rules: defaultdict[str, list[tuple[str, Rule]]] = field(default_factory=lambda: defaultdict(list))
+    # Each selector, with the classes and ids that it needs, is filed under the last of them, or else under "".
+    rules: defaultdict[str, list[tuple[str, list[str], Rule]]] = field(default_factory=lambda: defaultdict(list))
     selector_count: int = 0
     written_out: int = 0  # characters that undoing its nesting added
     # Imports, and layers as they are first named: their order decides the order of layers.
@@ -58,15 +70,13 @@ class Sheet:
     registered: dict[str, Registration] = field(default_factory=dict)
 
 
-_PARENTHESES = r"\((?:[^(){}\[\]]++|\((?:[^(){}\[\]]++|\([^(){}\[\]]*+\))*+\))*+\)|\[[^(){}\[\]]*+\]"
-_FLAT_RULE = re.compile(
-    rf"[ \t\n]*+(?![@<-])((?:[^(){{}}\[\];]++|{_PARENTHESES})*+)\{{((?:[^(){{}}\[\]]++|{_PARENTHESES})*+)\}}"
-)
+_FLAT_RULE = re.compile(rf"[ \t\n]*+(?![@<-])({FLAT_PRELUDE})\{{({FLAT})\}}")
 _GAP = re.compile(r"(?:[ \t\n]++|<!--|-->)*+")
 _AT_RULE = re.compile(rf"@({NAME})?(.*)", re.DOTALL)
 _IMPORT = re.compile(rf"(?:url\(\s*+({STRING}|[^)]*+)\s*+\)|({STRING}))(.*)", re.DOTALL | re.IGNORECASE)
 _LAYER = re.compile(r"layer(?:\(([^)]*)\)|\b)", re.IGNORECASE)
-_KEY = re.compile(rf"[.#]{NAME}")
+_KEY = re.compile(r"[.#][^ \t\n.#:>+~]+")
+_ESCAPED_KEY = re.compile(rf"[.#]{NAME}")
 _ARGUMENTS = re.compile(r"[(\[](?:.*[)\]]|.*)", re.DOTALL)
 _SCOPE = re.compile(r":scope\b", re.IGNORECASE)
 
@@ -230,8 +240,12 @@ class _Parser:
             self._count(len(selectors))
         rule = Rule(sheet.selector_count, selectors, declarations, setting)
         for selector in split(selectors, ",") if "," in selectors else (selectors.rstrip(SPACE),):
-            keys = _KEY.findall(_ARGUMENTS.sub(" ", selector) if "(" in selector or "[" in selector else selector)
-            sheet.rules[unescape(keys[-1]).lower() if keys else ""].append((selector, rule))
+            bare = _ARGUMENTS.sub(" ", selector) if "(" in selector or "[" in selector else selector
+            if "\\" in bare:
+                needs = [unescape(name).lower() for name in _ESCAPED_KEY.findall(bare)]
+            else:
+                needs = _KEY.findall(bare.lower())
+            sheet.rules[needs[-1] if needs else ""].append((selector, needs, rule))
             sheet.selector_count += 1
         if sheet.selector_count > limits.MAX_SELECTORS:
             raise limits.too_large(limits.MAX_SELECTORS, "selectors")

@@ -1,21 +1,19 @@
 """Computed styles. Elements with the same declarations in the same surroundings share one, so most cost a look-up."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from plainview.content.css.animation import animated
 from plainview.content.css.box import ACROSS, DOWN, Box
-from plainview.content.css.cascade import Signature, merge
+from plainview.content.css.cascade import Cascade, Signature, merge
 from plainview.content.css.declarations import PENDING
 from plainview.content.css.effects import Concealment, Confinement, Effects, confinement_style, effects_style
 from plainview.content.css.lengths import DEFAULT_FONT, VIEWPORT_WIDTH, length
 from plainview.content.css.limits import Budget
-from plainview.content.css.page import Page
+from plainview.content.css.page import DOCUMENT, NOWHERE, Page
 from plainview.content.css.paint import Ground, Ink, Palette, ground_style, ink_style, surface
 from plainview.content.css.properties import INHERITED, Values
 from plainview.content.css.shapes import SLIT
-from plainview.content.css.sheet import Frames, Registration
 from plainview.content.css.text import Text, text_style
 from plainview.content.css.variables import Variables
 
@@ -60,34 +58,35 @@ class _Declared(NamedTuple):
     is_plain: bool  # no variable, keyword or animation is left to resolve
 
 
-class Styler:
-    def __init__(
-        self, page: Page, keyframes: Mapping[str, Frames], registered: Mapping[str, Registration], budget: Budget
-    ) -> None:
+class Styles(dict[int, Style]):
+    """Each element's style, computed when it is first asked for. NOWHERE has that of content in no slot."""
+
+    def __init__(self, page: Page, cascade: Cascade, budget: Budget) -> None:
         self._page = page
-        self._keyframes = keyframes
+        self._cascade = cascade
         self._budget = budget
-        self._top = Context(Variables({}, None, registered, budget))
+        self._top = Context(Variables({}, None, cascade.registered, budget))
         self._declared: dict[tuple[Signature, bool], _Declared] = {}
         self._tables: dict[Context, dict[Signature, Style]] = {}
         self._variables: dict[tuple[Variables, frozenset[tuple[str, str]]], Variables] = {}
         self._absent: dict[Concealment, Style] = {}
+        self[DOCUMENT] = Style(self._top, Box({"display": "block"}, DEFAULT_FONT, "flow"))
+        self[NOWHERE] = self._without_box(_UNSLOTTED)
 
-    def styles(self, signatures: list[Signature]) -> list[Style]:
-        """A style for each element, and a last one, at NOWHERE, for what is in no slot."""
-        page = self._page
-        styles = [Style(self._top, Box({"display": "block"}, DEFAULT_FONT, "flow"))] * len(signatures)
-        styles.append(self._without_box(_UNSLOTTED))
-        parents = page.flat_parents
-        for element in page.rendering_order():
-            parent = styles[parents[element]]
-            if parent.context.absent:
-                styles[element] = self._without_box(parent.context.absent)
+    def __missing__(self, element: int) -> Style:
+        parents, pending = self._page.flat_parents, []
+        while element not in self:
+            pending.append(element)
+            element = parents[element]
+        style = self[element]
+        for element in reversed(pending):
+            if absent := style.context.absent:
+                style = self._without_box(absent)
             else:
-                styles[element] = parent.children.get(signatures[element]) or self._new(
-                    parent, signatures[element], element
-                )
-        return styles
+                signature = self._cascade.signature(element)
+                style = style.children.get(signature) or self._new(style, signature, element)
+            self[element] = style
+        return style
 
     def _without_box(self, why: Concealment) -> Style:
         if why not in self._absent:
@@ -145,7 +144,7 @@ class Styler:
         """Values with nothing left to resolve, and whether they hold under any parent with the same context."""
         values = _filled(declared.values, variables)
         if values.get("animation-name", "none") != "none":
-            changes = animated(values, self._keyframes, self._budget)
+            changes = animated(values, self._cascade.keyframes, self._budget)
             values |= _filled({name: changes[name] for name in changes.keys() - declared.important}, variables)
         resolved, is_shared = {}, True
         for name, value in values.items():
@@ -178,7 +177,8 @@ def _compute(parent: Context, box: Box, text: Text, variables: Variables, has_no
         text,
         ink,
         ground,
-        effects_style(parent.effects, box),
+        # Chromium paints a background that is clipped to text whatever the elements inside it do to that text.
+        effects_style(parent.effects, box) if parent.ground.through == frozenset() else parent.effects,
         confinement_style(parent.confinement, box, strays=strays, has_no_height=has_no_height),
         box.layout,
         svg,

@@ -10,7 +10,7 @@ from plainview.content.css.lengths import NUMBER, VIEWPORT_WIDTH, length, number
 from plainview.content.css.page import DOCUMENT, Page
 from plainview.content.css.paint import Palette, layered, union
 from plainview.content.css.shapes import transform
-from plainview.content.css.style import Style
+from plainview.content.css.style import Styles
 
 _NUMBER = re.compile(NUMBER, re.IGNORECASE)
 _REFERENCE = re.compile(r"""#([^\s)"']+)""")
@@ -27,7 +27,7 @@ class Setting(NamedTuple):
 
 
 class Drawings:
-    def __init__(self, page: Page, styles: list[Style]) -> None:
+    def __init__(self, page: Page, styles: Styles) -> None:
         self._page = page
         self._styles = styles
         self._settings = {DOCUMENT: Setting()}
@@ -85,8 +85,8 @@ class Drawings:
         page = self._page
         return {
             name
-            for element, style in enumerate(self._styles[:-1])
-            if style.context.in_drawing or page.tags[element] == "use"
+            for element, tag in enumerate(page.tags)
+            if tag not in ("a", "link")
             for attribute, value in page.attributes[element].items()
             if value and (attribute.endswith("href") or "url(" in value)
             for name in _REFERENCE.findall(value)

@@ -21,6 +21,12 @@ _PUNCTUATION = re.compile(r"\\[\s\S]|[{}()\[\];,&!]")
 _ESCAPE = re.compile(rf"{ESCAPE}|\\\n")
 _BRACKET_OR_STOP = re.compile(r"[{}()\[\];, /]")
 _BRACKET_OR_END = re.compile(r"[{}()\[\];]")
+# Well-formed brackets to a small depth, which is nearly all of them, need no stack.
+_ROUND = r"\((?:[^(){}\[\];]++|\((?:[^(){}\[\];]++|\([^(){}\[\];]*+\))*+\))*+\)|\[[^(){}\[\];]*+\]"
+FLAT = rf"(?:[^(){{}}\[\]]++|{_ROUND})*+"
+FLAT_PRELUDE = rf"(?:[^(){{}}\[\];]++|{_ROUND})*+"
+_BALANCED = re.compile(rf"{_ROUND}|\{{{FLAT}(?:\{{{FLAT}\}}{FLAT})*+\}}")
+_NO_SEMICOLON_INSIDE = re.compile(FLAT)
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _FUNCTION = re.compile(r"([-a-z0-9]*)\((.*)\)", re.DOTALL)
 _LONGEST_CACHED = 1000
@@ -79,7 +85,8 @@ def _unescaped(match: re.Match[str]) -> str:
 
 def split(text: str, separator: str) -> list[str]:
     """Split outside brackets, on a comma, a semicolon, a slash or a space."""
-    if "(" in text or "[" in text or "{" in text:
+    has_brackets = "(" in text or "[" in text or "{" in text
+    if has_brackets and not (separator == ";" and _NO_SEMICOLON_INSIDE.fullmatch(text)):
         parts, start, position = [], 0, 0
         while match := _BRACKET_OR_STOP.search(text, position):
             position = match.end()
@@ -96,6 +103,8 @@ def split(text: str, separator: str) -> list[str]:
 
 def block_end(text: str, opening: int) -> int:
     """Where the bracket at `opening` closes, or the end of the text."""
+    if balanced := _BALANCED.match(text, opening):
+        return balanced.end() - 1
     expected = []
     for match in _BRACKET_OR_END.finditer(text, opening):
         if closer := _CLOSERS.get(match[0]):

@@ -8,6 +8,9 @@ from plainview.content.css.lengths import DEFAULT_FONT, Font, length, number
 from plainview.content.css.properties import FONT_SIZES, Values
 from plainview.content.css.syntax import UNKNOWN
 
+# Letters no larger than this many pixels, after scaling, are not read.
+ILLEGIBLE = 4.0
+
 _ALIGNMENTS = {"start": 0.0, "left": 0.0, "justify": 0.0, "-webkit-left": 0.0, "center": 0.5, "-webkit-center": 0.5}
 
 

@@ -9,15 +9,13 @@ from plainview.content.css.extents import Extents
 from plainview.content.css.limits import Budget
 from plainview.content.css.overlap import Overlap
 from plainview.content.css.page import Page
-from plainview.content.css.paint import FAINT, Palette, stands_out, union
+from plainview.content.css.paint import FAINT, Palette, filtered, stands_out, union
 from plainview.content.css.placement import Placement
 from plainview.content.css.shapes import SLIT
 from plainview.content.css.states import States
-from plainview.content.css.style import UNDRAWN, Context, Style
+from plainview.content.css.style import UNDRAWN, Context, Styles
 from plainview.content.css.svg import Drawings
-
-# In pixels, after scaling. Chromium's own smallest readable size is 6.
-ILLEGIBLE = 4.0
+from plainview.content.css.text import ILLEGIBLE
 
 _OFF_SCREEN = Concealment("off screen", screen_reader_only=True)
 _NO_ROOM = Concealment("in a box with no room", screen_reader_only=True)
@@ -27,18 +25,12 @@ _DESCRIPTION = Concealment("describes a drawing", takes_room=False, screen_reade
 
 
 class Judge:
-    def __init__(self, page: Page, styles: list[Style], cascade: Cascade, budget: Budget) -> None:
+    def __init__(self, page: Page, styles: Styles, cascade: Cascade, budget: Budget) -> None:
         self._page = page
         self._styles = styles
         self._cascade = cascade
         self._extents = Extents(page, styles, budget)
         self._drawings = Drawings(page, styles)
-
-    def suspects(self) -> list[int]:
-        """The elements whose text needs a closer look. Most styles rule that out for all who share them."""
-        doubtful = {style for style in set(self._styles) if _is_doubtful(style.context)}
-        found = {element for element, style in enumerate(self._styles[:-1]) if style in doubtful} if doubtful else set()
-        return sorted(found | self._page.text_parents.keys())
 
     def text(self, element: int) -> Concealment | None:
         if self._page.tags[element] == "option" and (select := self._select_of(element)):
@@ -106,7 +98,7 @@ class Judge:
         ink, opacity = _ink(context), context.effects.opacity
         if not stands_out(ink, None, opacity):
             return Concealment("transparent")
-        if context.ground.altered or stands_out(ink, context.ground.behind, opacity):
+        if stands_out(ink, context.ground.behind, opacity):
             return None
         if context.in_drawing and stands_out(ink, self._drawings.behind(element), opacity):
             return None
@@ -125,14 +117,9 @@ class Judge:
         return {option for tree in self._page.trees for option in States(self._page, tree).selected_options()}
 
 
-def _is_doubtful(context: Context) -> bool:
-    if context.absent or context.in_drawing or any(context.moved) or _unseen(context) or _misshapen(context, 1.0):
-        return True
-    return not stands_out(_ink(context), context.ground.behind, context.effects.opacity)
-
-
 def _ink(context: Context) -> Palette:
-    return union(context.ink.palette(in_svg=bool(context.svg)), context.ground.through)
+    ink = union(context.ink.palette(in_svg=bool(context.svg)), context.ground.through)
+    return filtered(ink, context.ground.filters)
 
 
 def _unseen(context: Context) -> Concealment | None:
