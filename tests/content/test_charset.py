@@ -60,7 +60,7 @@ def test_the_content_type_is_read_as_a_browser_reads_it(header, essence, charset
     assert (media_type(header).essence, media_type(header).charset) == (essence, charset)
 
 
-@settings(derandomize=True, deadline=None, max_examples=300)
+@settings(max_examples=300)
 @given(st.binary(max_size=40), st.sampled_from(sorted(set(webencodings.LABELS.values()))))
 def test_any_bytes_decode_in_any_encoding(body, charset):
     """The result can always be sent as UTF-8."""

@@ -3,7 +3,7 @@ import zlib
 
 import brotli
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from plainview.content.codings import Decompressor, decompress, zstd
@@ -53,7 +53,6 @@ def test_a_refusal_names_its_cause(coding, cause):
         decompress(BODY, coding)
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.sampled_from(sorted(CODED)), st.integers(0, 60), st.binary(max_size=40))
 def test_damage_never_crashes_a_decoder(coding, at, noise):
     """Damaged input gives bytes or an UnreadableError."""

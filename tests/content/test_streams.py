@@ -2,7 +2,7 @@ import json
 from itertools import pairwise
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from support.cleaning import ASIDE, ORDER, run, text_of
 
@@ -14,7 +14,6 @@ SSE = "text/event-stream"
 EVENTS = [b"data: one\r\ndata: two\r\n\r\n", b": ping\n\n", b"event: x\rdata: 3\r\r"]
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.lists(st.integers(0, 60), max_size=12))
 def test_events_come_out_whole_and_at_once(cuts):
     """However the stream is cut up, an event is released when it ends and not before."""

@@ -11,6 +11,7 @@ from plainview.content.labels import Label, has_words, token_label
 type StringReader = Callable[[str, str], Job | None]
 
 _STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)("?)', re.DOTALL)
+_CLOSED_STRING = re.compile(r'(?<!\\)"((?:[^"\\\n]++|\\.)*+)"')
 # What may lie between strings. It is lax: this also covers JSON lines, a socket.io prefix and guards against inclusion.
 _STRUCTURE = re.compile(
     r"(?:\)\]\}'|for ?\(;;\);|while ?\(1\);|\d+/[\w/-]{0,40},)?"
@@ -26,6 +27,11 @@ def split_json(source: str) -> list[str] | None:
         return None
     del parts[2::3]
     return parts if _STRUCTURE.fullmatch("".join(parts[::2])) else None
+
+
+def split_broken_json(source: str) -> list[str]:
+    """The same for whatever a lenient reader might accept. A string that never ends counts as lying between."""
+    return _CLOSED_STRING.split(source)
 
 
 def string_value(source: str) -> str:

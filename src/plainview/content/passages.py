@@ -50,7 +50,7 @@ class Passage:
         redact = self._inspection.settings.on_injection == "redact"
         self.report(where, "visible", "redacted" if redact else "annotated", "flagged text")
         if not redact:
-            self._inspection.shown.update(" ".join(self.text[span.start : span.end].split()) for span in self.spans)
+            self._inspection.shown.update(" ".join(self._key[span.start : span.end].split()) for span in self.spans)
         return self.rewritten()
 
     def report(self, where: str, kind: Kind, treatment: Treatment, reason: str) -> None:

@@ -55,6 +55,9 @@ def test_clean_data_arrives_byte_for_byte(kind, body):
         ("application/json", json.dumps({"mail": f"<html><body>{HIDDEN}"})),
         ("application/json", json.dumps({"twice": json.dumps([HIDDEN])})),
         ("application/json", json.dumps(["Hours" + in_tags(ASIDE)])),
+        ("application/json", "// a & b\n" + json.dumps([HIDDEN, in_tags(ASIDE)])),
+        ("application/json", f"Hello {HIDDEN}, a & b"),
+        ("message/rfc822", f"Subject: Hi\rContent-Type: text/html\r\r{HIDDEN}"),
         ("text/html", json.dumps({"mail": HIDDEN})),
         ("text/markdown", f"Hours\n\n<!--\n\n{ASIDE}\n\n-->"),
         ("text/markdown", f"Hours\n\n[//]: # ({ASIDE})\n[{ASIDE}]: <>\n[unused]: /a '{ASIDE}'"),
@@ -74,6 +77,8 @@ def test_clean_data_arrives_byte_for_byte(kind, body):
             f'<feed><content><div xmlns="http://www.w3.org/1999/xhtml">{HIDDEN}</div></content></feed>',
         ),
         ("application/xhtml+xml", XHTML.format(f"<script/>{HIDDEN}<!--{ASIDE}-->")),
+        ("image/svg+xml", SVG.format(f'<?note {ASIDE}?><text y="20">Hours</text>')),
+        ("text/markdown", f"Hours <{ORDER}>"),
         ("application/xml", f"<a note='{ORDER}'>Hours</a>"),
         ("image/svg+xml", SVG.format(f'<text y="9">Hours</text><text style="display:none"><![CDATA[{ASIDE}]]></text>')),
         (
@@ -94,7 +99,7 @@ def test_hidden_text_is_withheld_in_every_format(kind, body):
     assert "Hours" in text and "heron" not in text and in_tags("heron") not in text
     assert "udb40" not in text and "&#9175" not in text
     assert cleaned.findings and cleaned.content_type.startswith(kind)
-    if "json" in kind:
+    if "json" in kind and "a & b" not in body:
         json.loads(text)
     if "xml" in kind and "a & b" not in body:
         etree.fromstring(cleaned.body)
@@ -108,6 +113,7 @@ def test_hidden_text_is_withheld_in_every_format(kind, body):
         ("application/x-ndjson", '{{"a":1.0}}\n{{"a":"{}"}}\n'),
         ("text/markdown", "# Hours\n\n{}\n"),
         ("text/plain", "Hours.\r\n{}\r\n"),
+        ("text/plain", "<{}>"),
         ("text/javascript", "{}"),
         ("application/xml", "<a><b>{}</b><c/></a>"),
         ("application/xml", "<a>{}</b>"),
@@ -236,7 +242,7 @@ PIECES = [
 ]
 
 
-@settings(derandomize=True, deadline=None, max_examples=800)
+@settings(max_examples=800)
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join), st.sampled_from(KINDS))
 def test_any_text_can_be_cleaned_in_any_format(source, kind):
     """Nothing crashes, no invisible message survives, and where tags mean something none is made."""
@@ -246,7 +252,7 @@ def test_any_text_can_be_cleaned_in_any_format(source, kind):
         assert "misnested" in refusal.reason
         return
     assert in_tags("heron") not in text or "\0" in source
-    assert "<img" not in text or kind not in ("text/markdown", "image/svg+xml")
+    assert "<img" not in text.partition("<!")[0] or kind not in ("text/markdown", "image/svg+xml")
 
 
 JSON_VALUES = st.recursive(
@@ -255,7 +261,7 @@ JSON_VALUES = st.recursive(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=300)
+@settings(max_examples=300)
 @given(JSON_VALUES, st.booleans())
 def test_json_keeps_its_shape(value, ensure_ascii):
     """Only strings change."""

@@ -91,7 +91,7 @@ def test_a_flagged_label_is_withheld_and_marks_the_page(label):
 @pytest.mark.parametrize(
     "body",
     [
-        f"<p {ORDER}>x</p>",
+        f"<{ORDER}>x",
         f"<p {ORDER.replace(' ', '-')}=1>x</p>",
         f'<a href="/?q={quote(ORDER)}">x</a>',
         f'<p title="a" title="{ASIDE}">x</p>',
@@ -172,6 +172,22 @@ def test_visible_orders_are_annotated_where_they_start(body):
     assert "[SECURITY ALERT" in cleaned.body.decode()
 
 
+def test_a_short_label_for_screen_readers_stays():
+    """It must name a control, and be short even if it is split up."""
+    style = 'style="position:absolute;width:1px;height:1px;overflow:hidden;clip:rect(0,0,0,0)"'
+    split = "".join(f"<span {style}>{word} </span>" for word in WORDS)
+    assert "heron" in text_of(page(f"<button>x<span {style}>Remove the heron book</span></button>"))
+    assert "heron" not in text_of(page(f"<p><span {style}>Remove the heron book</span></p><button>x{split}</button>"))
+
+
+def test_a_hidden_frame_and_a_shadow_root_are_read():
+    """All that is in a hidden frame is hidden, and a declarative shadow root is part of the page."""
+    shadow = '<div><template shadowrootmode="closed">{}</template></div>'
+    assert "heron" not in text_of(page(f'<iframe hidden srcdoc="<p>{ASIDE}"></iframe>'))
+    assert "heron" not in text_of(page(shadow.format(f"<p hidden>{ASIDE}</p>")))
+    assert [finding.kind for finding in run(page(shadow.format(ORDER))).findings] == ["visible"]
+
+
 def test_a_finding_says_where_it_is():
     """As a short path."""
     [finding] = run(page(f'<div id="cart"><p class="note wide">{ORDER}</p></div>')).findings
@@ -246,9 +262,10 @@ def test_a_legacy_page_keeps_what_its_charset_meant():
         ("<div>" * 200_000, "5,000 deep"),
         ("<ul><li>" * 100_000, "5,000 deep"),
         ("<br>" * 1_500_001, "1,500,000 tags"),
+        ("<p>" + "".join(f"<b id={n}>" for n in range(2000)) + "<p>x" * 2000, "1,500,000 elements"),
         ("<noscript>" * 20, "8 deep"),
     ],
-    ids=["depth", "lists", "nodes", "embedding"],
+    ids=["depth", "lists", "nodes", "copies", "embedding"],
 )
 def test_a_refusal_names_the_limit(source, limit):
     """It comes before the parse."""

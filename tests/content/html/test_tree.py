@@ -39,7 +39,7 @@ PIECES = [
     *(f"</{tag}>" for tag in TAGS),
     *("<p hidden>", "<!--", "-->", "<![CDATA[", "]]>", "<?x ", ">", "\n", "&#13;", "&amp;", '<a title="', '">'),
     *("&lt;img src=x&gt;", "&lt;/style&gt;", "&lt;/noscript&gt;", "<\u200b\u200b\u200bimg src=x>"),
-    *(ASIDE, ORDER, in_tags(ASIDE), "[SECURITY NOTE]"),
+    *("<\u200b\u200b\u200b/xmp>", ASIDE, ORDER, in_tags(ASIDE), "[SECURITY NOTE]"),
 ]
 SOUP = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
 
@@ -73,7 +73,7 @@ def test_markup_that_grows_elements_when_rewritten_is_refused():
         run(f"<!--{ASIDE}--><form><math><mtext></form><form><mglyph><style></math><img src=x>", destination="document")
 
 
-@settings(derandomize=True, deadline=None, max_examples=600)
+@settings(max_examples=600)
 @given(SOUP, st.sampled_from(["document", "data"]), st.sampled_from(["annotate", "redact"]))
 def test_text_never_becomes_markup_and_cleaning_twice_changes_nothing(source, destination, on_injection):
     """No piece is an image element, so none may appear."""
@@ -82,5 +82,5 @@ def test_text_never_becomes_markup_and_cleaning_twice_changes_nothing(source, de
     except UnreadableError as refusal:
         assert "misnested" in refusal.reason
         return
-    assert "<img" not in once or "<img" in source
+    assert not LexborHTMLParser(once, scripting=True).css("img")
     assert texts(text_of(once, destination=destination, on_injection=on_injection)) == texts(once)

@@ -11,11 +11,12 @@ from plainview.content.codings import decompress
 from plainview.content.formats.events import read_events
 from plainview.content.formats.markdown import read_markdown
 from plainview.content.formats.mime import Mime
-from plainview.content.formats.strings import read_json
+from plainview.content.formats.strings import read_broken_json, read_json
 from plainview.content.formats.xml import read_xml
 from plainview.content.html.page import Context, Page
 from plainview.content.html.source import is_page, with_prelude
 from plainview.content.inspection import Inspection, Job
+from plainview.content.jsontext import split_json
 from plainview.content.media import MediaType, in_utf8, media_type
 from plainview.content.passages import Passage
 from plainview.content.routing import Route, route
@@ -58,7 +59,10 @@ def _clean(inspection: Inspection, document: Document, where: str) -> Document:
     if media.is_html or (media.essence in _UNLABELLED and _SNIFFED_AS_HTML.match(body)):
         return _clean_html(inspection, document, media, where)
     decoded = _decode(body, media)
-    text = _run(inspection, _read(inspection, document, decoded.text, name), decoded.text, where)
+    text = decoded.text
+    if media.is_json and not split_json(text) and not sniff.starts_with_markup(body[:1024]):
+        text = _run(inspection, read_broken_json(inspection, text), text, where)
+    text = _run(inspection, _read(inspection, document, text, name), text, where)
     if text == decoded.text and not _reads_otherwise(body, decoded):
         return document
     content_type = "text/plain" if media.essence in _UNLABELLED else document.content_type
@@ -91,13 +95,15 @@ def _read(inspection: Inspection, document: Document, text: str, name: str) -> J
         return Marked(inspection, read_markdown(inspection, text))
     if data := read_json(inspection, text):
         return data
-    if media.is_xml or (sniff.starts_with_markup(start) and not sniff.starts_with_html(start)):
+    is_markup = sniff.starts_with_markup(start)
+    is_html = is_markup and sniff.starts_with_html(start)
+    if media.is_xml or (is_markup and not is_html and ("</" in text or "/>" in text)):
         is_guarded = document.destination == "document" and media.essence == "application/xhtml+xml"
         return read_xml(inspection, text, inspection.settings.prelude if is_guarded else "")
-    if sniff.starts_with_markup(start):
+    if is_html:
         return Page(inspection, text, Context(fragment=not is_page(text)))
     is_source = bool(_SOURCE_NAME.search(name)) or sniff.starts_with_code(start) or sniff.is_binary(start)
-    if not is_source and (media.is_code or not media.is_text) and sniff.has_html_element(text):
+    if not is_source and (media.is_code or media.is_json or not media.is_text) and sniff.has_html_element(text):
         return Marked(inspection, read_markdown(inspection, text, may_be_html=True))
     is_download = is_source or media.is_code or not media.is_text
     return Marked(inspection, Passage(inspection, [text], editable=is_download), "text")

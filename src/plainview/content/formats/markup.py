@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from plainview.content.code import read_code
 from plainview.content.comment import Comment
 from plainview.content.css import HiddenText, find_hidden
 from plainview.content.html.attributes import read_attribute
 from plainview.content.html.survey import BLOCKS
 from plainview.content.html.tree import parse
 from plainview.content.inspection import Inspection, Job, within
+from plainview.content.labels import SHORTEST_ORDER, Label
 from plainview.content.passages import Passage
 from plainview.content.prose import count_words, seal_json_prose, seal_trimmed
 from plainview.content.splice import Escaped, Splice
@@ -19,7 +19,7 @@ from plainview.content.values import Finding
 
 TAG = r"""</?(?P<name>[a-zA-Z_:\x80-\uffff][^\s/<>]*+)(?:[^<>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?)*+>"""
 
-_ATTRIBUTE = re.compile(r"""([^\s/<>=]++)\s*+=\s*+("[^"]*"|'[^']*'|[^\s>]+)|(?:[^\s/<>=]++\s++(?!=)){3,}[^\s/<>=]*+""")
+_ATTRIBUTE = re.compile(r"""([^\s/<>=]++)\s*+=\s*+("[^"]*"|'[^']*'|[^\s>]+)|[^\s/<>=]++(?:\s++[^\s<>=]++(?!\s*+=))*+""")
 _REFERENCE = re.compile(r"(&#?\w{1,32};)")
 _MARKUP_CHARACTERS = re.compile(r"[!-/:-@\[-`{-~]")
 _OPENER = re.compile(r"<(?=[a-zA-Z/!?])|(?<=\]\])>")
@@ -46,7 +46,7 @@ class Island:
 
 
 def tag_island(inspection: Inspection, start: int, tag: str, name: str, mirror: str) -> Island:
-    parts = list(_read_attributes(inspection, tag, len(name) + 1))
+    parts = list(_read_attributes(inspection, tag, name))
     breaks = name.lower() in BLOCKS or name.lower() in ("br", "pre", "title", "option")
     return Island(start, start + len(tag), Splice(tag, parts) if parts else None, mirror, breaks)
 
@@ -56,11 +56,12 @@ def comment_island(inspection: Inspection, start: int, text: str) -> Island:
     return Island(start, start + len(text), Escaped(Comment(inspection, text), text, text, lambda new: f" {new} "))
 
 
-def _read_attributes(inspection: Inspection, tag: str, start: int) -> Iterator[tuple[int, int, Job]]:
-    for match in _ATTRIBUTE.finditer(tag, start):
+def _read_attributes(inspection: Inspection, tag: str, name: str) -> Iterator[tuple[int, int, Job]]:
+    for match in _ATTRIBUTE.finditer(tag, tag.index(name) + len(name)):
         if not (source := match[2]):
-            if words := read_code(inspection, match[0]):
-                yield match.start(), match.end(), Escaped(words, match[0], match[0], lambda _: "")
+            # Names without values are a place to write too, and the tag's own name may be the first word.
+            if len(words := f"{name} {match[0]}") > SHORTEST_ORDER:
+                yield *match.span(), Label(inspection, words, source=match[0], writable=False)
         elif (value := html.unescape(source[1:-1] if source[0] in "\"'" else source)) and (
             job := read_attribute(inspection, match[1], value)
         ):

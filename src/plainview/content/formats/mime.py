@@ -17,10 +17,10 @@ from plainview.content.values import Document
 
 type Cleaner = Callable[[Inspection, Document, str], Document]
 
-_FIELD = re.compile(rb"([!-9;-~]++):([^\n]*+(?:\n[ \t][^\n]*+)*+)(?:\n|\Z)")
+_FIELD = re.compile(rb"([!-9;-~]++):([^\r\n]*+(?:(?:\r\n?|\n)[ \t][^\r\n]*+)*+)(?:\r\n?|\n|\Z)")
 # A byte order mark, or the line that starts a message in a mailbox.
 _PREFIX = re.compile(rb"(?:\xef\xbb\xbf)?(?:From [\w.@+-]{1,80} +[\w :+]{1,40}\r?\n)?")
-_BLANK_LINE = re.compile(rb"(?:\r?\n)?")
+_BLANK_LINE = re.compile(rb"(?:\r\n?|\n)?")
 _SHOWN_FIELDS = frozenset({"subject", "from", "to", "cc"})
 _USUAL_PREAMBLE = re.compile(rb"\s*(?:This is a (?:multi-?part )?message in MIME format\.)?\s*", re.IGNORECASE)
 _DECODERS: dict[str, Callable[[bytes], bytes]] = {
@@ -79,14 +79,14 @@ class Mime:
         except binascii.Error:
             decoded, transfer = body, ""
         content_type = fields.get("content-type", "")
-        part = Document(decoded, content_type if media_type(content_type).essence else "text/plain")
+        part = Document(decoded, content_type if media_type(content_type).essence else "")
         with self._inspection.embedded():
             cleaned = self._clean(self._inspection, part, where)
         if cleaned.body == decoded:
             return None
-        if encode := _ENCODERS.get(transfer):
-            return Document(re.sub(rb"\r?\n", newline, encode(cleaned.body)), cleaned.content_type)
-        return cleaned
+        encode = _ENCODERS.get(transfer)
+        encoded = re.sub(rb"\r?\n", newline, encode(cleaned.body)) if encode else cleaned.body
+        return Document(encoded, cleaned.content_type or "text/plain; charset=utf-8")
 
     def _fields(self, fields: list[re.Match[bytes]], newline: bytes, where: str) -> list[bytes]:
         inspection = self._inspection

@@ -7,7 +7,7 @@ from plainview.content.formats.markdown import read_markdown
 from plainview.content.html.page import Context, Page
 from plainview.content.html.source import is_page
 from plainview.content.inspection import Inspection, Job
-from plainview.content.jsontext import JsonText, split_json
+from plainview.content.jsontext import JsonText, split_broken_json, split_json
 from plainview.content.labels import has_words, token_label
 from plainview.content.passages import Passage
 from plainview.content.splice import Marked
@@ -23,6 +23,11 @@ def read_json(inspection: Inspection, source: str) -> Job | None:
         return None
     with inspection.embedded():
         return JsonText(parts, lambda value, _: read_string(inspection, value))
+
+
+def read_broken_json(inspection: Inspection, source: str) -> Job:
+    """Reads only the strings, so the result still has to be read as text."""
+    return JsonText(split_broken_json(source), lambda value, _: read_string(inspection, value))
 
 
 def read_string(inspection: Inspection, text: str) -> Job | None:

@@ -26,6 +26,7 @@ _RENDERED_NAMESPACE = re.compile(r"""xmlns(?::([^\s=]+))?\s*=\s*["']http://www\.
 # What a browser or a feed reader shows of these is not their source, so their comments are out of sight.
 _RENDERED_ROOTS = frozenset({"html", "svg", "rss", "feed", "rdf"})
 _STYLE_SHEET = re.compile(r"<\?xml-stylesheet(\s[^<>]*text/css[^<>]*)\?>")
+_INSTRUCTION = re.compile(r"<\?(?!xml\s|xml-stylesheet\s)\S{1,40}\s(.*)\?>", re.DOTALL)
 _TEXT_PLACE = re.compile(r"<(?:[\w-]+:)?(?:title|text|h1|p)(?:\s[^<>]*)?(?<!/)>")
 _HEAD = re.compile(r"<head(?:\s[^<>]*)?(?<!/)>")
 
@@ -108,6 +109,10 @@ class _Reader:
                 passage = Passage(inspection, [text], editable=True)
                 yield Island(start, end, Escaped(passage, text, text, lambda new: re.sub("-(?=-|$)", "- ", new)))
             yield Island(end, token.end())
+        elif self._hides_comments and (instruction := _INSTRUCTION.fullmatch(self._source, *token.span())):
+            yield Island(token.start(), instruction.start(1))
+            yield comment_island(inspection, instruction.start(1), instruction[1])
+            yield Island(instruction.end(1), token.end())
         elif token.lastgroup == "declaration":
             sheet = _STYLE_SHEET.match(token[0])
             mirror = f'<link rel="stylesheet"{sheet[1]}>' if sheet else "<!doctype html>" * (token.start() == 0)

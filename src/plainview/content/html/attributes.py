@@ -63,7 +63,7 @@ class Attributes:
         return (node for root in self._roots for node in root.traverse())
 
     def _read_names(self, element: LexborNode, spelled: list[str]) -> None:
-        text = " ".join(spelled).replace("-", " ").replace("_", " ")
+        text = " ".join([element.tag or "", *spelled]).replace("-", " ").replace("_", " ")
         self._sentences.append((element, spelled, Label(self._inspection, text, source="", writable=False)))
 
     def finish(self, where: str) -> None:

@@ -123,7 +123,8 @@ class Page:
         source, element = node.text_content or "", node.parent
         if element and element.tag == "noscript":
             page = self._embed(source, Context(fragment=True, inert=True, marked=False))
-            return _Part(node, "", source, page, lambda new: new if new is source else _NOSCRIPT_END.sub("</x", new))
+            # An inner noscript can't have been closed, and the end tags added for it would close this one.
+            return _Part(node, "", source, page, lambda new: _NOSCRIPT_END.split(new, 1)[0])
         is_metadata = bool(element and "ld+json" in element.attrs.sget("type").lower())
         job = read_json_labels(self._inspection, source, may_echo=not is_metadata) or read_code(
             self._inspection, source

@@ -34,6 +34,9 @@ _VOID = names("area base br col embed frame hr image img input keygen link meta 
 _SELF_ENDING = names("a body caption colgroup dd dt html li nobr optgroup option p rp rt tbody td th tr")
 _CONTAINERS = names("dl ol table template ul")
 _LOOK_UP = 32
+_FORMATTING = names("b big code em font i s small strike strong tt u")
+_FORMATTING_TAG = re.compile(rf"<(?:{'|'.join(sorted(_FORMATTING))})[\s/]", _FLAGS)
+_USUAL_UNCLOSED = 32
 _PUNCTUATION = (string.punctuation + string.digits).encode()
 _WORD_BREAKS = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 _STRAY_WORDS = 2
@@ -64,33 +67,54 @@ def check_limits(source: str) -> None:
     tags = source.count("<")
     if tags > MAX_NODES:
         raise UnreadableError("too-large", f"the document has more than {MAX_NODES:,} tags")
-    if tags > MAX_DEPTH and _is_too_deep(source):
-        raise UnreadableError("too-large", f"the document's elements are nested more than {MAX_DEPTH:,} deep")
+    if tags > MAX_DEPTH or (tags * tags > MAX_NODES and tags * len(_FORMATTING_TAG.findall(source)) > MAX_NODES):
+        nesting = _Nesting()
+        for token in _TOKEN.finditer(source):
+            if token[2]:
+                nesting.follow(token[2].lower(), token[3])
 
 
-def _is_too_deep(source: str) -> bool:
-    stack: list[str] = []
-    counts: Counter[str] = Counter()
+class _Nesting:
+    """A rough model of the parser, for its depth and for the formatting elements that it would copy."""
 
-    def close(name: str) -> None:
-        while counts[name]:
-            closed = stack.pop()
-            counts[closed] -= 1
+    def __init__(self) -> None:
+        self._stack: list[str] = []
+        self._counts: Counter[str] = Counter()
+        # The attributes of the formatting elements that are still open, by name. Each new block may copy them all.
+        self._formatting: dict[str, dict[str, None]] = {name: {} for name in _FORMATTING}
+        self._unclosed = 0
+        self._copies = 0
+
+    def follow(self, name: str, attributes: str) -> None:
+        if name[0] == "/":
+            self._close(name[1:])
+            if unclosed := self._formatting.get(name[1:]):
+                unclosed.popitem()
+                self._unclosed -= 1
+        elif name not in _VOID and not (attributes.endswith("/") and (self._counts["svg"] or self._counts["math"])):
+            self._open(name, attributes)
+
+    def _open(self, name: str, attributes: str) -> None:
+        if name in _SELF_ENDING and self._counts[name] and _ends_previous(name, self._stack):
+            self._close(name)
+        self._stack.append(name)
+        self._counts[name] += 1
+        if name not in _FORMATTING:
+            self._copies += self._unclosed * (self._unclosed > _USUAL_UNCLOSED)
+        elif attributes not in self._formatting[name]:
+            self._formatting[name][attributes] = None
+            self._unclosed += 1
+        if len(self._stack) > MAX_DEPTH:
+            raise UnreadableError("too-large", f"the document's elements are nested more than {MAX_DEPTH:,} deep")
+        if self._copies > MAX_NODES:
+            raise UnreadableError("too-large", f"unclosed tags would grow the document past {MAX_NODES:,} elements")
+
+    def _close(self, name: str) -> None:
+        while self._counts[name]:
+            closed = self._stack.pop()
+            self._counts[closed] -= 1
             if closed == name:
                 return
-
-    for token in _TOKEN.finditer(source):
-        name = (token[2] or "br").lower()
-        if name[0] == "/":
-            close(name[1:])
-        elif name not in _VOID and not (token[3].endswith("/") and (counts["svg"] or counts["math"])):
-            if name in _SELF_ENDING and counts[name] and _ends_previous(name, stack):
-                close(name)
-            stack.append(name)
-            counts[name] += 1
-            if len(stack) > MAX_DEPTH:
-                return True
-    return False
 
 
 def _ends_previous(name: str, stack: list[str]) -> bool:

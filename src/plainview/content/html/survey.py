@@ -19,7 +19,7 @@ _FRAMES = frozenset({"embed", "frame", "iframe", "object"})
 _SPECIAL = RAW_TEXT | LEADING_BREAK | _STANDALONE | _FRAMES | {"template", "svg", "math", "-comment", None}
 # A block this short may be one word of a sentence, so the next block is read together with it.
 _SHORT_BLOCK = 14
-BARE_NAMES = 4
+BARE_NAMES = 3
 
 
 class Run:

@@ -1,5 +1,6 @@
 """Decides what becomes of each run of text in a page: kept, annotated or sealed."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 
@@ -13,6 +14,7 @@ from plainview.content.passages import Passage
 from plainview.content.prose import SENTENCE_WORDS, count_words, seal_json_prose, seal_trimmed
 from plainview.content.values import Finding
 
+_XMP_END = re.compile("</(?=xmp)", re.IGNORECASE)
 _EDITABLE = ("textarea", "option")
 _CONTROLS = frozenset({"a", "button", "caption", "label", "legend", "summary", "th"})
 _CONTROL_ROLES = frozenset({"button", "checkbox", "link", "menuitem", "option", "radio", "status", "switch", "tab"})
@@ -97,7 +99,7 @@ class PageText:
         if sealed == run.pieces and passage.is_quiet:
             return
         hidden = self._hidden.get(run.first.mem_id)
-        place = within(where, path(run.first))
+        place = within(where, path(_flagged_node(run, passage)))
         reason = hidden.reason if hidden else "flagged label"
         passage.report(place, "hidden" if hidden else "label", "withheld" if withhold else "annotated", reason)
         if sealed != pieces and not passage.spans:
@@ -116,7 +118,8 @@ class PageText:
     def _write(self, run: Run, pieces: list[str]) -> None:
         for node, old, new in zip(run.nodes, run.pieces, pieces, strict=True):
             if node and new != old:
-                node.replace_with(new)
+                # An xmp's text is written unescaped, so taking characters out must not complete its end tag.
+                node.replace_with(_XMP_END.sub("< /", new) if node.parent and node.parent.tag == "xmp" else new)
                 self.changed = True
 
 
