@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from plainview.proxy.process import ProxyProcess
+from plainview.tasks.owner import open_owner
 
 
 @dataclass
@@ -55,6 +56,18 @@ class Proxy(ProxyProcess):
     def audit(self, event="request"):
         entries = map(json.loads, (self.state_dir / "audit.jsonl").read_text().splitlines())
         return [entry for entry in entries if entry["event"] == event]
+
+    def owner(self):
+        """A context manager that acts on this proxy's tasks and approvals."""
+        return open_owner(self.state_dir)
+
+    def reset(self, policy):
+        """Switch to another policy and a fresh task, which is far quicker than starting another proxy."""
+        reloads = len(self.audit("policy-reloaded"))
+        self.policy_file.write_text(f"{policy}\n# {reloads}")
+        eventually(lambda: len(self.audit("policy-reloaded")) > reloads)
+        with self.owner() as owner:
+            owner.start()
 
     @property
     def playwright(self):

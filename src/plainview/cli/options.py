@@ -1,9 +1,13 @@
 """Options that several commands share."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from plainview.tasks.owner import Owner
 
 StateDir = Annotated[
     Path,
@@ -17,3 +21,12 @@ UpstreamCa = Annotated[
     Path | None,
     typer.Option("--upstream-ca", metavar="FILE", help="Also trust these certificates when verifying origins."),
 ]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+TaskOption = Annotated[str | None, typer.Option("--task", metavar="ID", help="By default TASK_ID, or else 'default'.")]
+Observe = Annotated[bool, typer.Option("--observe", help="Log what would be refused, and let it through.")]
+
+
+def owner_of(state_dir: Path) -> "AbstractContextManager[Owner]":
+    from plainview.tasks.owner import open_owner
+
+    return open_owner(state_dir)

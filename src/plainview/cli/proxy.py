@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from plainview.cli.options import Allow, PolicyFile, StateDir, UpstreamCa
+from plainview.cli.options import Allow, Observe, PolicyFile, StateDir, UpstreamCa
 from plainview.state import DEFAULT_STATE_DIR
 
 DEFAULT_PORT = 8080
@@ -24,19 +24,18 @@ def proxy(
     policy: PolicyFile = None,
     allow: Allow = None,
     upstream_ca: UpstreamCa = None,
+    observe: Observe = False,
     reserve_port: Annotated[list[int] | None, typer.Option(hidden=True)] = None,
     until_eof: Annotated[bool, typer.Option(hidden=True)] = False,
 ) -> None:
     """Run the proxy on loopback. By default it allows no origin, and only reads."""
     import asyncio
 
-    from plainview.audit.live import configure_logging
     from plainview.proxy.server import ProxyConfig, serve
 
-    configure_logging()
     if until_eof:
         threading.Thread(target=_stop_with_parent, daemon=True).start()
-    asyncio.run(serve(ProxyConfig(port, state_dir, policy, allow or (), upstream_ca, reserve_port or ())))
+    asyncio.run(serve(ProxyConfig(port, state_dir, policy, allow or (), upstream_ca, reserve_port or (), observe)))
 
 
 def _stop_with_parent() -> None:

@@ -5,5 +5,6 @@ from plainview.policy.decision import Decision
 from plainview.policy.loading import load_policy
 from plainview.policy.request import Request
 from plainview.policy.schema import Policy
+from plainview.policy.task import Task
 
-__all__ = ["Decision", "Policy", "Request", "decide", "load_policy"]
+__all__ = ["Decision", "Policy", "Request", "Task", "decide", "load_policy"]

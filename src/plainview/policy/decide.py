@@ -1,35 +1,57 @@
 """The order of the checks on a request. The first refusal wins."""
 
+from dataclasses import replace
+
+from plainview.policy.actions import judge_action
+from plainview.policy.classify import READ_METHODS, Nature, classify
 from plainview.policy.decision import Decision, refusal
 from plainview.policy.request import Request
 from plainview.policy.schema import Policy
-
-READ_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
-_OVERRIDE_HEADERS = ("x-http-method-override", "x-http-method", "x-method-override")
+from plainview.policy.task import Task
 
 
-def decide(policy: Policy, request: Request) -> Decision:
-    decision = check_origin(policy, request)
-    if not decision.allowed or _is_read(request):
-        return decision
-    reason = f"This would send an action to {request.origin}, and the agent may only read."
-    return refusal("read-only", reason, rule="mode")
+def decide(policy: Policy, task: Task, request: Request, now: float) -> Decision:
+    """A decision that `spends` holds only if the task is charged in the same atomic step as it is read."""
+    nature = classify(policy.actions, request)
+    admitted = check_origin(policy, task, request, is_read=nature.kind in ("read", "heartbeat"))
+    if nature.kind == "beacon":
+        return Decision("block", admitted.code or "beacon", "Beacons are dropped.", rule=nature.rule, quiet=True)
+    if not admitted.allowed or nature.kind != "action":
+        return admitted
+    return replace(judge_action(policy, task, request, nature, now), reach=admitted.reach)
 
 
-def check_origin(policy: Policy, request: Request) -> Decision:
+def decide_download(policy: Policy, task: Task, request: Request, now: float) -> Decision:
+    """For a response that `is_download`."""
+    return _check_status(task) or judge_action(policy, task, request, _DOWNLOAD, now)
+
+
+def check_origin(policy: Policy, task: Task, request: Request, *, is_read: bool = True) -> Decision:
+    """The checks that need no body."""
+    if stopped := _check_status(task):
+        return stopped
     origin = request.origin
-    if pattern := policy.allowed_origins.match(origin):
-        return Decision("allow", rule=f"allow: {pattern.text}", reach=pattern.reach)
-    is_subresource = request.label == "subresource" and _is_read(request)
-    pattern = policy.subresource_origins.match(origin)
-    if pattern and is_subresource:
-        return Decision("allow", rule=f"subresources: {pattern.text}", reach=pattern.reach)
-    reason = f"{origin} is allowed only for what pages load." if pattern else f"{origin} is not an allowed origin."
-    key = "subresources" if is_subresource else "allow"
+    patterns = filter(None, (policy.allowed_origins.match(origin), task.allowed_origins.match(origin)))
+    visit = max(patterns, key=lambda pattern: len(pattern.host), default=None)
+    load = policy.subresource_origins.match(origin)
+    is_subresource = is_read and request.label == "subresource"
+    if load and is_subresource and not (visit and visit.host):
+        return Decision("allow", rule=f"subresources: {load.text}", reach=load.reach)
+    if visit:
+        return Decision("allow", rule=f"allow: {visit.text}", reach=visit.reach)
+    reason = f"{origin} is allowed only for what pages load." if load else f"{origin} is not an allowed origin."
+    key = "subresources" if is_subresource and request.method in READ_METHODS else "allow"
     remedy = f"Start plainview with --allow {origin}, or add it to the policy:"
     return refusal("not-allowed", reason, remedy, f'{key} = ["{origin}"]', rule="allow")
 
 
-def _is_read(request: Request) -> bool:
-    methods = {request.method, *(request.headers[n].upper() for n in _OVERRIDE_HEADERS if n in request.headers)}
-    return methods <= READ_METHODS and not request.is_message
+_DOWNLOAD = Nature("action", "GET", frozenset({"download"}))
+
+
+def _check_status(task: Task) -> Decision | None:
+    if task.status == "paused":
+        remedy = f"Review it, then run: plainview task resume {task.id}"
+        return refusal("paused", "The task is paused until its owner has reviewed it.", remedy, rule="task")
+    if task.status == "ended":
+        return refusal("task-ended", "The task has ended.", f"Start another: plainview task new {task.id}", rule="task")
+    return None

@@ -10,7 +10,7 @@ from plainview.policy.patterns import Reach
 class Decision:
     """`reason` and `remedy` reach the agent, so they never quote a page or a secret."""
 
-    verdict: Literal["allow", "block"]
+    verdict: Literal["allow", "block", "hold"]
     code: str = ""
     reason: str = ""
     # What the owner can do, and the exact policy line that would do it.
@@ -21,6 +21,11 @@ class Decision:
     reach: Reach = "public"
     # Refusals that nobody needs to hear of, such as beacons.
     quiet: bool = False
+    # What is sensitive about an action.
+    kinds: frozenset[str] = frozenset()
+    # An allowed action costs one unit: of this elevation's budget, or else of the task's.
+    spends: bool = False
+    elevation_id: str | None = None
 
     @property
     def allowed(self) -> bool:

@@ -1,27 +1,39 @@
 """From a policy file to a Policy, or to a message that names the file, the key and the cause."""
 
 import difflib
+import os
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, NonNegativeInt, TypeAdapter, ValidationError
 
 from plainview.errors import PlainviewError
+from plainview.policy.fields import Mode
 from plainview.policy.patterns import OriginPattern
 from plainview.policy.schema import Policy
 
+_VARIABLES = {"AGENT_MODE": TypeAdapter[Any](Mode), "MAX_ACTIONS": TypeAdapter[Any](NonNegativeInt)}
 
-def load_policy(path: Path | None, allow: Sequence[str] = ()) -> Policy:
-    """The policy in the file, or the default one, with `allow` added to its list. Raises PlainviewError."""
+
+def load_policy(path: Path | None, allow: Sequence[str] = (), *, observe: bool = False) -> Policy:
+    """The policy in the file, or the default one, with the options and the environment applied.
+
+    Raises PlainviewError.
+    """
     for pattern in allow:
         try:
             OriginPattern.parse(pattern)
         except ValueError as error:
             raise PlainviewError(f"--allow: {error}") from error
     policy = parse_policy(_read(path), str(path)) if path else Policy()
-    return Policy.model_validate({**dict(policy), "allow": (*policy.allow, *allow)})
+    mode, budget = map(_variable, _VARIABLES)
+    keys = policy.model_dump(exclude_unset=True)
+    keys |= {"allow": (*policy.allow, *allow), "mode": mode or policy.mode, "observe": observe or policy.observe}
+    if budget is not None:
+        keys.setdefault("actions", {})["budget"] = budget
+    return Policy.model_validate(keys)
 
 
 def parse_policy(text: str, source: str = "policy") -> Policy:
@@ -37,6 +49,13 @@ def section_of(annotation: object) -> type[BaseModel] | None:
     """The table that a field holds, alone or in a list."""
     candidates = (annotation, *get_args(annotation))
     return next((kind for kind in candidates if isinstance(kind, type) and issubclass(kind, BaseModel)), None)
+
+
+def _variable(name: str) -> Any:
+    try:
+        return _VARIABLES[name].validate_python(value) if (value := os.environ.get(name, "").strip()) else None
+    except ValidationError as error:
+        raise PlainviewError(f"{name}{_describe(error.errors()[0])}") from error
 
 
 def _read(path: Path) -> str:

@@ -3,35 +3,14 @@
 from functools import cached_property
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import Field
 
 from plainview.content.values import Settings
 from plainview.detect.values import DetectorSettings
-from plainview.policy.patterns import OriginList, OriginPattern
-
-
-def _checked_pattern(text: str) -> str:
-    OriginPattern.parse(text)
-    return text.strip()
-
-
-def _as_list(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
-def _as_word(value: object) -> object:
-    return value.strip().lower().replace("_", "-") if isinstance(value, str) else value
-
-
-Word = BeforeValidator(_as_word)
-OneOrMany = BeforeValidator(_as_list)
-Pattern = Annotated[str, AfterValidator(_checked_pattern)]
-Patterns = Annotated[tuple[Pattern, ...], OneOrMany]
-Mode = Annotated[Literal["read-only", "action"], Word]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+from plainview.policy.action_rules import Actions
+from plainview.policy.fields import Mode, Patterns, Section, Word
+from plainview.policy.patterns import OriginList
+from plainview.policy.trust import Trust
 
 
 class Content(Section):
@@ -51,6 +30,17 @@ class Content(Section):
     """Seconds allowed for cleaning one response, its style sheets included, before it is refused."""
 
 
+class Audit(Section):
+    """The audit log. A change here takes effect when the proxy is next started."""
+
+    rotate_mb: int = Field(default=64, gt=0)
+    """Size in MiB at which the log moves on to a new file."""
+    retention_days: float | None = Field(default=None, gt=0)
+    """Days after which rotated files are deleted. By default they are kept."""
+    mask_personal_data: bool = True
+    """Mask mail addresses, phone numbers and card numbers."""
+
+
 class Policy(Section):
     """Top-level keys."""
 
@@ -60,7 +50,12 @@ class Policy(Section):
     """Origins that the agent may visit. All others are refused."""
     subresources: Patterns = ()
     """Origins that pages may read scripts, styles, images and data from, but that the agent may not visit."""
+    observe: bool = False
+    """Log what would be refused or held, and let it through. The checks on hosts and addresses stay on."""
+    trust: Trust = Trust()
+    actions: Actions = Actions()
     content: Content = Content()
+    audit: Audit = Audit()
 
     @cached_property
     def allowed_origins(self) -> OriginList:

@@ -11,10 +11,12 @@ from plainview.proxy.negotiation import Negotiation
 from plainview.proxy.ranges import Ranges
 from plainview.proxy.stage import Stage
 from plainview.proxy.streams import Streams
+from plainview.proxy.task_state import Taint, TaskState
 from plainview.proxy.writeback import WriteBack
 
 STAGES: tuple[type[Stage], ...] = (
     HostAgreement,
+    TaskState,
     GuardScan,
     WriteBack,
     Egress,
@@ -25,6 +27,7 @@ STAGES: tuple[type[Stage], ...] = (
     HeaderScan,
     Streams,
     Cleaning,
+    Taint,
 )
 
 # What addons/strip.py and addons/flag.py run without.

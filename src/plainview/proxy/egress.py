@@ -1,28 +1,91 @@
-"""Asks the policy about each request and each WebSocket message that the client sends."""
+"""Asks the policy about each request, WebSocket message and download, and carries out its answer."""
 
+import time
+from collections.abc import Callable
 from dataclasses import replace
 
 from mitmproxy.websocket import WebSocketMessage
 
-from plainview.policy import Decision, decide
-from plainview.policy.decide import check_origin
+from plainview.policy import Decision, Policy, Request, Task, decide
+from plainview.policy.actions import has_budget
+from plainview.policy.classify import is_download
+from plainview.policy.decide import check_origin, decide_download
 from plainview.proxy.exchange import Exchange, RefusedError
+from plainview.proxy.holding import hold
+from plainview.proxy.observe import record_observation
 from plainview.proxy.stage import Stage
+from plainview.proxy.task_state import refresh_task
+
+type _Judge = Callable[[Policy, Task, Request, float], Decision]
+
+# A person has stopped the task, which observing must not undo.
+_ALWAYS_ENFORCED = "task"
 
 
 class Egress(Stage):
     async def request_head(self, exchange: Exchange) -> None:
-        exchange.decision = _enforced(check_origin(exchange.policy, exchange.request))
+        """Refuse early what no body could make acceptable, so that the body is not kept."""
+        request = exchange.request
+        if request.label != "subresource" and not exchange.policy.observe:
+            decision = check_origin(exchange.policy, exchange.task, request)
+            if not decision.allowed:
+                raise RefusedError(decision)
 
     async def request(self, exchange: Exchange) -> None:
-        exchange.decision = _enforced(decide(exchange.policy, exchange.request))
+        if exchange.request.body:  # A slow upload may have outlasted a grant.
+            await refresh_task(self.runtime, exchange)
+        exchange.decision = await self._enforce(exchange, exchange.request, decide)
+
+    async def response_head(self, exchange: Exchange) -> None:
+        headers = {name.lower(): value for name, value in exchange.response.headers.items()}
+        succeeded = exchange.response.status_code < 300 and exchange.request.method != "HEAD"
+        if succeeded and not exchange.parent and is_download(exchange.request, headers):
+            await refresh_task(self.runtime, exchange)
+            await self._enforce(exchange, exchange.request, decide_download)
 
     async def message(self, exchange: Exchange, message: WebSocketMessage) -> None:
+        exchange.policy = self.runtime.policy  # A socket outlives reloads, pauses and elevations.
+        await refresh_task(self.runtime, exchange)
         if message.from_client:
-            _enforced(decide(self.runtime.policy, replace(exchange.request, body=message.content, is_message=True)))
+            await self._enforce(exchange, replace(exchange.request, body=message.content, is_message=True), decide)
+        elif exchange.task.status != "running":
+            raise RefusedError(replace(check_origin(exchange.policy, exchange.task, exchange.request), quiet=True))
 
+    async def _enforce(self, exchange: Exchange, request: Request, judge: _Judge) -> Decision:
+        """Raises RefusedError unless the request may go."""
+        runtime, policy = self.runtime, exchange.policy
 
-def _enforced(decision: Decision) -> Decision:
-    if not decision.allowed:
-        raise RefusedError(decision)
-    return decision
+        def decide_for(task: Task) -> Decision:
+            return judge(policy, task, request, time.time())
+
+        decision = decide_for(exchange.task)
+        if decision.spends:
+            decision = await runtime.call(runtime.tasks.spend, exchange.task.id, decide_for)
+        if policy.observe and decision.rule != _ALWAYS_ENFORCED:
+            record_observation(runtime, exchange, request, decision)
+            return Decision("allow", rule="observe", reach=decision.reach)
+        was_held = decision.verdict == "hold"
+        if was_held:
+            decision = await self._ask(exchange, request, decision, decide_for)
+        if not decision.allowed:
+            raise RefusedError(decision)
+        if decision.spends or was_held:  # Written before it leaves, so that no crash can hide an action.
+            task, kinds = exchange.task.id, sorted(decision.kinds)
+            runtime.audit.append(
+                "action", task=task, method=request.method, url=request.url, kinds=kinds, rule=decision.rule
+            )
+        return decision
+
+    async def _ask(
+        self, exchange: Exchange, request: Request, held: Decision, decide_for: Callable[[Task], Decision]
+    ) -> Decision:
+        answer = await hold(self.runtime, exchange, request, held)
+        if not answer.allowed:
+            return answer
+
+        # The task may have been stopped, or the origin have lost its trust, while the request waited.
+        def confirm(task: Task) -> Decision:
+            now = decide_for(task)
+            return now if now.verdict == "block" else replace(answer, spends=has_budget(exchange.policy, task))
+
+        return await self.runtime.call(self.runtime.tasks.spend, exchange.task.id, confirm)

@@ -7,7 +7,7 @@ from mitmproxy import http
 
 from plainview.content.routing import Route
 from plainview.content.values import Finding, Settings
-from plainview.policy import Decision, Policy, Request
+from plainview.policy import Decision, Policy, Request, Task
 from plainview.proxy.block_page import block_page
 
 METADATA_KEY = "plainview"
@@ -34,6 +34,7 @@ class Exchange:
     policy: Policy
     request: Request
     settings: Settings
+    task: Task
     # The page on whose behalf the proxy itself makes this request. The body is then for the proxy, and not cleaned.
     parent: "Exchange | None" = None
     decision: Decision | None = None
@@ -48,6 +49,8 @@ class Exchange:
     # The client has the response's head, so a refusal can only cut the connection.
     streaming: bool = False
     recorded: bool = False
+    # The client has hung up.
+    abandoned: bool = False
 
     @staticmethod
     def of(flow: http.HTTPFlow) -> "Exchange | None":

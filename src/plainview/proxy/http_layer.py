@@ -64,6 +64,12 @@ class InspectedStream(layers.HttpStream):
         assert exchange
         return exchange
 
+    def handle_event(self, event: events.Event) -> CommandGenerator[None]:
+        """mitmproxy queues events while a hook runs, but a hook that holds a request must know at once."""
+        if isinstance(event, RequestProtocolError) and hasattr(self, "flow") and (exchange := Exchange.of(self.flow)):
+            exchange.abandoned = True
+        return super().handle_event(event)
+
     def state_consume_request_body(self, event: events.Event) -> CommandGenerator[None]:
         if isinstance(event, RequestData):
             if not self.flow.response and len(self.request_body_buf) + len(event.data) > MAX_REQUEST_BYTES:

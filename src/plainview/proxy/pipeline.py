@@ -13,7 +13,7 @@ from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 
 from plainview.content.routing import Route
 from plainview.content.values import UnreadableError
-from plainview.policy import Decision, Request
+from plainview.policy import Decision, Request, Task
 from plainview.policy.decision import refusal
 from plainview.policy.origins import Origin, canonical_host
 from plainview.proxy import http_layer
@@ -21,6 +21,7 @@ from plainview.proxy.exchange import METADATA_KEY, Exchange, RefusedError
 from plainview.proxy.record import record_exchange, record_message
 from plainview.proxy.runtime import Runtime
 from plainview.proxy.stage import Stage
+from plainview.tasks import StoreError
 
 PARENT_KEY = "plainview-parent"
 # mitmproxy would relay a tunnel to these as DNS, with no HTTP hook.
@@ -117,9 +118,9 @@ class Pipeline:
             headers[name] = f"{headers[name]}{'; ' if name == 'cookie' else ', '}{value}" if name in headers else value
         request = Request(sent.method, origin, sent.path, headers)
         settings = self.runtime.content_settings(policy, origin)
-        exchange = flow.metadata[METADATA_KEY] = Exchange(
-            flow, policy, request, settings, flow.metadata.get(PARENT_KEY)
-        )
+        task = Task(id=self.runtime.task_id)
+        exchange = Exchange(flow, policy, request, settings, task, flow.metadata.get(PARENT_KEY))
+        flow.metadata[METADATA_KEY] = exchange
         if origin is _INVALID_ORIGIN:
             exchange.refuse(refusal("not-allowed", "The request's host is not a valid name or address."))
         else:
@@ -154,6 +155,9 @@ def _decision_for(error: Exception) -> Decision:
             return error.decision
         case UnreadableError():
             return refusal(error.code, f"The response could not be inspected: {error.reason}")
+        case StoreError():
+            log.error("the task store is unavailable", reason=str(error))
+            return refusal("store-unavailable", "plainview can't reach its task store.", "See the proxy's log.")
         case TimeoutError():
             remedy = "Try again, or allow more seconds in the policy:"
             return refusal("timed-out", "The response took too long to inspect.", remedy, "content.timeout = 60")

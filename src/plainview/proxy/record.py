@@ -45,7 +45,7 @@ def record_message(
 
 
 def _fields(exchange: Exchange, decision: Decision | None, findings: Sequence[Finding]) -> dict[str, Any]:
-    fields: dict[str, Any] = {"method": exchange.request.method, "url": exchange.request.url}
+    fields: dict[str, Any] = {"method": exchange.request.method, "url": exchange.request.url, "task": exchange.task.id}
     if decision:
         remedy = f"{decision.remedy} {decision.policy_line}".strip()
         fields |= _present(code=decision.code, reason=decision.reason, remedy=remedy, rule=decision.rule)

@@ -13,14 +13,15 @@ import structlog
 from mitmproxy import master, options
 from mitmproxy.addons import core, next_layer, proxyserver, tlsconfig
 
-from plainview.audit import AuditLog
+from plainview.audit.live import configure_logging
 from plainview.detect import load_detector
 from plainview.errors import PlainviewError
-from plainview.policy import load_policy
+from plainview.policy import Policy, load_policy
 from plainview.proxy.authority import prepare_ca, trusted_roots
 from plainview.proxy.chain import STAGES
 from plainview.proxy.options import REQUIRED
 from plainview.proxy.pipeline import Pipeline
+from plainview.proxy.reload import follow_policy
 from plainview.proxy.runtime import Runtime
 from plainview.state import CA_FILE, prepare_state_dir
 
@@ -37,15 +38,22 @@ class ProxyConfig:
     allow: Sequence[str] = ()
     upstream_ca: Path | None = None
     reserved_ports: Sequence[int] = ()
+    observe: bool = False
+
+    def load_policy(self) -> Policy:
+        policy = load_policy(self.policy, self.allow, observe=self.observe)
+        load_detector(policy.content_settings().detector)  # A missing classifier is a fault of the policy.
+        return policy
 
 
 async def serve(config: ProxyConfig) -> None:
     """Serve until SIGTERM or SIGINT. Raises PlainviewError if the proxy can't start."""
-    policy = load_policy(config.policy, config.allow)
-    load_detector(policy.content_settings().detector)  # A classifier that is missing should stop the start.
+    policy = config.load_policy()
+    configure_logging(mask_personal_data=policy.audit.mask_personal_data)
     _check_port(config.port)
     state_dir = prepare_state_dir(config.state_dir)
-    runtime = Runtime(policy, state_dir, AuditLog(state_dir), set(config.reserved_ports))
+    runtime = Runtime(policy, state_dir, config.reserved_ports)
+    reloading = config.policy and asyncio.create_task(follow_policy(runtime, config.policy, config.load_policy))
     try:
         runtime.workers.start()
         proxy = _build_master(config, runtime)
@@ -55,6 +63,8 @@ async def serve(config: ProxyConfig) -> None:
         if not runtime.own_ports - set(config.reserved_ports):
             raise PlainviewError(f"can't listen on port {config.port}")
     finally:
+        if reloading:
+            reloading.cancel()
         runtime.close()
 
 
@@ -72,7 +82,8 @@ class _Announcer:
             "listening",
             url=f"http://{LOOPBACK}:{port}",
             ca=str(runtime.state_dir / CA_FILE),
-            mode=runtime.policy.mode,
+            mode="observe: nothing is refused" if runtime.policy.observe else runtime.policy.mode,
+            task=runtime.task_id,
             allow=list(runtime.policy.allow),
             state_dir=str(runtime.state_dir),
         )

@@ -65,7 +65,7 @@ class SheetFetcher:
                 request = _sheet_request(page.request, url)
             except ValueError:
                 return None
-            if not check_origin(page.policy, request).allowed:
+            if not check_origin(page.policy, page.task, request).allowed and not page.policy.observe:
                 return None
             key = (("url", request.url), ("cookie", request.headers.get("cookie", "")))
             if (cached := self._cache.get(key)) and cached.expires > time.monotonic():

@@ -8,7 +8,6 @@ from mitmproxy import connection, ctx
 from mitmproxy.addonmanager import Loader
 from mitmproxy.exceptions import OptionsError
 
-from plainview.audit import AuditLog
 from plainview.audit.live import configure_logging
 from plainview.errors import PlainviewError
 from plainview.policy import Policy, load_policy
@@ -57,7 +56,7 @@ class StockAddon:
         configure_logging()
         state_dir = prepare_state_dir(Path(ctx.options.plainview_state_dir))
         own_ports = {address[1] for address in ctx.master.addons.get("proxyserver").listen_addrs()}
-        runtime = Runtime(self._policy(), state_dir, AuditLog(state_dir), own_ports)
+        runtime = Runtime(self._policy(), state_dir, own_ports)
         runtime.workers.start()
         stages = [stage for stage in STAGES if self._has("block") or stage not in REQUEST_CONTROLS]
         self.addons = [Pipeline(runtime, [stage(runtime) for stage in stages])]

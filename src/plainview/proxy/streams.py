@@ -9,10 +9,10 @@ from plainview.content.streams import Splitter, clean_message
 from plainview.content.values import Cleaned, Document
 from plainview.proxy.cleaning import refuse_injection
 from plainview.proxy.exchange import Exchange
-from plainview.proxy.record import record_message
 from plainview.proxy.runtime import Runtime
 from plainview.proxy.sheets import SheetFetcher
 from plainview.proxy.stage import Stage
+from plainview.proxy.task_state import report_findings
 
 
 class Streams(Stage):
@@ -35,7 +35,7 @@ class Streams(Stage):
                 return b""
             batch = Document(events, content_type, url=exchange.request.url)
             cleaned = await self._sheets.supply(exchange, lambda sheets: run(clean, batch, exchange.settings, sheets))
-            return self._accept(exchange, cleaned)
+            return await self._accept(exchange, cleaned)
 
         exchange.filters.append(clean_events)
 
@@ -46,10 +46,9 @@ class Streams(Stage):
         cleaned = await self._sheets.supply(
             exchange, lambda sheets: run(clean_message, message.content, exchange.settings, sheets, url)
         )
-        message.content = self._accept(exchange, cleaned)
+        message.content = await self._accept(exchange, cleaned)
 
-    def _accept(self, exchange: Exchange, cleaned: Cleaned) -> bytes:
-        if cleaned.findings:
-            record_message(self.runtime, exchange, findings=cleaned.findings)
+    async def _accept(self, exchange: Exchange, cleaned: Cleaned) -> bytes:
         refuse_injection(exchange, cleaned.risk)
+        await report_findings(self.runtime, exchange, cleaned.findings)
         return cleaned.body

@@ -1,0 +1,82 @@
+"""`plainview task`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from plainview.cli.options import Allow, AsJson, StateDir, owner_of
+from plainview.state import DEFAULT_STATE_DIR
+
+if TYPE_CHECKING:
+    from plainview.policy import Task
+
+TaskId = Annotated[str | None, typer.Argument(metavar="[ID]", help="By default TASK_ID, or else 'default'.")]
+
+
+def register(app: typer.Typer) -> None:
+    task = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Start, inspect and stop an agent's tasks.")
+    for command in (new, status, clear, pause, resume, end):
+        task.command()(command)
+    task.command("list")(list_tasks)
+    app.add_typer(task, name="task")
+
+
+def new(
+    task_id: TaskId = None,
+    mode: Annotated[str | None, typer.Option(envvar="AGENT_MODE", help="read-only or action.")] = None,
+    budget: Annotated[int | None, typer.Option(envvar="MAX_ACTIONS", min=0, metavar="N", help="Actions.")] = None,
+    allow: Allow = None,
+    state_dir: StateDir = DEFAULT_STATE_DIR,
+    as_json: AsJson = False,
+) -> None:
+    """Start a task with a full budget and no history. An earlier task of that name ends."""
+    with owner_of(state_dir) as owner:
+        task = owner.start(task_id, mode, budget, allow or ())
+    show_task(task, as_json)
+    if task.policy_mode is None and task_id and not as_json:
+        print(f"A proxy serves this task when it is started with TASK_ID={task.id}.")
+
+
+def status(task_id: TaskId = None, state_dir: StateDir = DEFAULT_STATE_DIR, as_json: AsJson = False) -> None:
+    """Show a task's grants, budget and taint. `plainview audit show --task ID` has its history."""
+    with owner_of(state_dir) as owner:
+        show_task(owner.task(task_id), as_json)
+
+
+def list_tasks(state_dir: StateDir = DEFAULT_STATE_DIR, as_json: AsJson = False) -> None:
+    """Show every task."""
+    with owner_of(state_dir) as owner:
+        for task in owner.tasks.all():
+            show_task(task, as_json)
+
+
+def clear(task_id: TaskId = None, state_dir: StateDir = DEFAULT_STATE_DIR) -> None:
+    """Lift a task's taint, once you have reviewed what it read."""
+    with owner_of(state_dir) as owner:
+        show_task(owner.clear(task_id))
+
+
+def pause(task_id: TaskId = None, state_dir: StateDir = DEFAULT_STATE_DIR) -> None:
+    """Refuse all of a task's requests until it is resumed."""
+    with owner_of(state_dir) as owner:
+        show_task(owner.pause(task_id))
+
+
+def resume(task_id: TaskId = None, state_dir: StateDir = DEFAULT_STATE_DIR) -> None:
+    """Let a paused task go on."""
+    with owner_of(state_dir) as owner:
+        show_task(owner.resume(task_id))
+
+
+def end(task_id: TaskId = None, state_dir: StateDir = DEFAULT_STATE_DIR) -> None:
+    """End a task. Its grants go, and its requests are refused."""
+    with owner_of(state_dir) as owner:
+        show_task(owner.end(task_id))
+
+
+def show_task(task: "Task", as_json: bool = False) -> None:
+    import json
+
+    from plainview.tasks.summary import task_facts, task_lines
+
+    print(json.dumps(task_facts(task)) if as_json else "\n".join(task_lines(task)))

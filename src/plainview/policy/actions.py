@@ -1,0 +1,97 @@
+"""The table that says whether an action is sent, held or refused."""
+
+from plainview.policy.classify import Nature
+from plainview.policy.decision import Decision, refusal
+from plainview.policy.origins import Origin, origin_of
+from plainview.policy.request import Request
+from plainview.policy.schema import Policy
+from plainview.policy.task import Task
+from plainview.policy.trust import Level
+
+
+def trust_in(policy: Policy, task: Task, origin: Origin | None, now: float) -> Level:
+    """None stands for a page that hides where it is from."""
+    if origin is None:
+        return Level.LOW
+    if task.distrusts(origin):
+        return Level.UNTRUSTED
+    level = policy.trust.level(origin)
+    return Level.MEDIUM if level is Level.LOW and task.elevations_on(origin, now) else level
+
+
+def parties(request: Request) -> list[Origin | None]:
+    """The destination, and the page that caused the request as far as its headers tell."""
+    site = request.headers.get("sec-fetch-site", "none")
+    pages = [origin_of(request.headers[name]) for name in ("origin", "referer") if name in request.headers]
+    if site == "same-origin":  # A page with no-referrer sends `Origin: null` even to itself.
+        pages = [page for page in pages if page]
+    elif site != "none" and not pages:
+        pages = [None]
+    return [request.origin, *pages]
+
+
+def trust_of(policy: Policy, task: Task, request: Request, now: float) -> Level:
+    return min(trust_in(policy, task, party, now) for party in parties(request))
+
+
+def has_budget(policy: Policy, task: Task) -> bool:
+    return task.spent < (policy.actions.budget if task.budget is None else task.budget)
+
+
+def judge_action(policy: Policy, task: Task, request: Request, nature: Nature, now: float) -> Decision:
+    origin, kinds = request.origin, nature.sensitive
+    elevations = task.elevations_on(origin, now)
+    in_action_mode = (task.mode or policy.mode) == "action"
+    if not in_action_mode and not elevations:
+        return _read_only(request, nature)
+    weakest = min(parties(request), key=lambda party: trust_in(policy, task, party, now))
+    level = trust_in(policy, task, weakest, now)
+    if level < Level.MEDIUM:
+        return _low_trust(task, origin, weakest, level)
+
+    def hold(rule: str, reason: str, remedy: str) -> Decision:
+        return Decision("hold", "not-approved", reason, remedy, rule=rule, kinds=kinds)
+
+    if task.tainted_by:
+        remedy = f"Review what it read, then run: plainview task clear {task.id}"
+        return hold("taint", "The task has read a prompt injection, so each action needs approval.", remedy)
+    if level is Level.HIGH:
+        kinds = kinds.difference(policy.actions.waive)
+    expecting = [elevation for elevation in elevations if elevation.expects(nature.method, request.path, kinds)]
+    if payer := next((elevation for elevation in expecting if elevation.spent < elevation.budget), None):
+        return Decision("allow", rule="elevation", kinds=nature.sensitive, spends=True, elevation_id=payer.id)
+    grant = f"plainview elevate {origin}" + "".join(f" --kind {kind}" for kind in sorted(kinds))
+    if kinds and not expecting:
+        reason = f"This is a sensitive action ({', '.join(sorted(kinds))}), which needs approval."
+        return hold("sensitive", reason, f"To let the task do this unasked, run: {grant}")
+    by_policy = in_action_mode and all(p and policy.trust.level(p) >= Level.MEDIUM for p in parties(request))
+    if kinds or not by_policy:
+        reason = "The elevation's budget is spent." if expecting else "The elevation does not expect this request."
+        return hold("elevation", reason, f"To grant more, run: {grant}")
+    if not has_budget(policy, task):
+        return hold("actions.budget", "The task has spent its budget of actions.", f"To grant more, run: {grant}")
+    return Decision("allow", rule=f"trust.{level}", kinds=nature.sensitive, spends=True)
+
+
+def _read_only(request: Request, nature: Nature) -> Decision:
+    origin = request.origin
+    what = "download a file from" if "download" in nature.sensitive else "send an action to"
+    remedy = f"Run `plainview elevate {origin} --for 10m`, or grant it in the policy:"
+    lines = f'mode = "action"\ntrust.medium = ["{origin}"]'
+    return refusal("read-only", f"This would {what} {origin}, and the agent may only read.", remedy, lines, "mode")
+
+
+def _low_trust(task: Task, origin: Origin, weakest: Origin | None, level: Level) -> Decision:
+    if weakest is None:
+        reason = f"A page that hides its origin asked for an action on {origin}."
+        return refusal("low-trust", reason, "No policy allows this; act from the site's own pages.", rule="trust.low")
+    who = str(origin) if weakest == origin else f"{weakest}, the page that asked for this action,"
+    if task.distrusts(weakest):
+        remedy = f"Review what the task read, then run: plainview task clear {task.id}"
+        return refusal("low-trust", f"{who} served a prompt injection, so it may only be read.", remedy, rule="taint")
+    if level is Level.UNTRUSTED:
+        remedy = "Take it off the policy's trust.untrusted list."
+        return refusal("low-trust", f"{who} is untrusted, so it may only be read.", remedy, rule="trust.untrusted")
+    remedy = f"Run `plainview elevate {weakest} --for 10m`, or trust it in the policy:"
+    line = f'trust.medium = ["{weakest}"]'
+    return refusal("low-trust", f"{who} has low trust, so it may only be read.", remedy, line, "trust.low")

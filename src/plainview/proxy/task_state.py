@@ -1,0 +1,79 @@
+"""Gives each exchange its task, and tells the task what the exchange did to it."""
+
+import time
+from collections.abc import Sequence
+
+import structlog
+
+from plainview.content.values import Finding
+from plainview.detect.values import ALERT_RISK
+from plainview.policy import Task
+from plainview.policy.decision import refusal
+from plainview.policy.task import Alert
+from plainview.proxy.exchange import Exchange, RefusedError
+from plainview.proxy.record import record_message
+from plainview.proxy.runtime import Runtime
+from plainview.proxy.stage import Stage
+from plainview.tasks import StoreError
+from plainview.tasks.tokens import HEADER, read_elevation
+
+_MAX_ALERT_URL = 500
+
+log = structlog.get_logger()
+
+
+class TaskState(Stage):
+    async def request_head(self, exchange: Exchange) -> None:
+        if exchange.parent:
+            exchange.task = exchange.parent.task
+            return
+        await refresh_task(self.runtime, exchange)
+        if token := exchange.request.headers.get(HEADER):
+            await self._present(exchange, token)
+
+    async def _present(self, exchange: Exchange, token: str) -> None:
+        runtime, task = self.runtime, exchange.task
+        elevation = await runtime.call(read_elevation, runtime.store, task, token)
+        if elevation is None:
+            reason = "The elevation token was not signed for this task."
+            raise RefusedError(refusal("bad-token", reason, "Sign another with `plainview elevate --token`."))
+        is_new = all(known.id != elevation.id for known in task.elevations)
+        if is_new and task.status != "ended" and elevation.expires > time.time():
+            runtime.audit.append("elevated", task=task.id, elevation=elevation.model_dump(exclude_defaults=True))
+            exchange.task = await runtime.call(runtime.tasks.elevate, task.id, elevation)
+
+
+class Taint(Stage):
+    """Comes last, so that the task is tainted before the agent can read the cause, and only if it will."""
+
+    async def delivery(self, exchange: Exchange) -> None:
+        await _taint(self.runtime, exchange, exchange.findings)
+
+
+async def refresh_task(runtime: Runtime, exchange: Exchange) -> None:
+    """Without the store, the task is taken for private, and the last that was known of it stands."""
+    task_id = exchange.task.id
+    try:
+        exchange.task = runtime.last_known[task_id] = await runtime.call(runtime.tasks.get, task_id)
+    except StoreError as error:
+        log.error("the task store is unavailable", reason=str(error))
+        last_known = runtime.last_known.get(task_id) or Task(id=task_id)
+        exchange.task = last_known.but(private="the task store is unavailable", elevations=())
+
+
+async def report_findings(runtime: Runtime, exchange: Exchange, findings: Sequence[Finding]) -> None:
+    """Log what was found after a response's head was sent, and taint the task if it is an alert."""
+    if findings:
+        record_message(runtime, exchange, findings=findings)
+        await _taint(runtime, exchange, findings)
+
+
+async def _taint(runtime: Runtime, exchange: Exchange, findings: Sequence[Finding]) -> None:
+    worst = max(findings, key=lambda finding: finding.risk, default=None)
+    if worst and worst.risk >= ALERT_RISK and not exchange.parent:
+        request = exchange.request
+        alert = Alert(
+            time=time.time(), url=runtime.redact(request.url)[:_MAX_ALERT_URL], risk=worst.risk, rules=worst.rules
+        )
+        exchange.task = await runtime.call(runtime.tasks.taint, exchange.task.id, request.origin, alert)
+        runtime.audit.append("tainted", task=exchange.task.id, url=request.url, risk=worst.risk)

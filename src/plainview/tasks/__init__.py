@@ -1,0 +1,7 @@
+"""What tasks have been granted and have spent, and the requests that wait for a person."""
+
+from plainview.tasks.approvals import Approval, Approvals
+from plainview.tasks.registry import Tasks
+from plainview.tasks.store import Store, StoreError, open_store
+
+__all__ = ["Approval", "Approvals", "Store", "StoreError", "Tasks", "open_store"]

@@ -1,0 +1,131 @@
+"""The life of a task. Every change is one atomic step in the store, so processes and replicas agree."""
+
+import os
+import re
+import secrets
+import time
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+from plainview.errors import PlainviewError
+from plainview.policy.decision import Decision
+from plainview.policy.origins import Origin
+from plainview.policy.task import EVERY_ORIGIN, Alert, Elevation, Task
+from plainview.tasks.store import Store
+
+DEFAULT_TASK = "default"
+MAX_ALERTS = 20
+MAX_TAINTED_ORIGINS = 200
+MAX_ELEVATIONS = 100
+_TASK_ID = re.compile(r"[A-Za-z0-9][\w.@-]{0,127}", re.ASCII)
+
+
+def task_id_or_default(given: str | None = None) -> str:
+    """The given name, else TASK_ID, else the default. Raises PlainviewError."""
+    task_id = (given or os.environ.get("TASK_ID", "")).strip() or DEFAULT_TASK
+    if not _TASK_ID.fullmatch(task_id):
+        raise PlainviewError(f"{task_id!r} can't name a task: use up to 128 letters, digits, '.', '_', '@' and '-'")
+    return task_id
+
+
+class Tasks:
+    """A task that has never been heard of is started on first use, with the policy's grants and no more."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+
+    def find(self, task_id: str) -> Task | None:
+        document, _ = self.store.read(_key(task_id))
+        return _parse(document) if document else None
+
+    def get(self, task_id: str) -> Task:
+        return self.find(task_id) or self.change(task_id, lambda task: task)
+
+    def all(self) -> list[Task]:
+        return sorted(map(_parse, self.store.scan(_key(""))), key=lambda task: task.started)
+
+    def change(self, task_id: str, change: Callable[[Task], Task]) -> Task:
+        changed: list[Task] = []
+
+        def apply(document: str | None) -> str:
+            changed.append(change(_parse(document) if document else _fresh(task_id)))
+            return changed[-1].model_dump_json()
+
+        self.store.update(_key(task_id), apply)
+        return changed[-1]
+
+    def start(
+        self, task_id: str, mode: str | None = None, budget: int | None = None, origins: Sequence[str] = ()
+    ) -> Task:
+        """Begin afresh under this name. Whatever an earlier run was granted, spent or read is gone."""
+
+        def restart(old: Task) -> Task:
+            inherited = {"policy_mode": old.policy_mode, "policy_budget": old.policy_budget}
+            return _fresh(task_id).but(mode=mode, budget=budget, origins=origins, **inherited)
+
+        return self.change(task_id, restart)
+
+    def end(self, task_id: str) -> Task:
+        return self.change(task_id, lambda task: task.but(status="ended", elevations=(), origins=(), mode=None))
+
+    def pause(self, task_id: str, reason: str) -> Task:
+        """Refuse all of the task's requests until it is resumed."""
+        return self.change(task_id, lambda t: t if t.status == "ended" else t.but(status="paused", pause_reason=reason))
+
+    def resume(self, task_id: str) -> Task:
+        return self.change(task_id, lambda t: t if t.status == "ended" else t.but(status="running", pause_reason=""))
+
+    def clear(self, task_id: str) -> Task:
+        """Lift the taint. The task stays private, since it still knows what it read."""
+        return self.change(task_id, lambda task: task.but(tainted_by=()))
+
+    def taint(self, task_id: str, origin: Origin, alert: Alert) -> Task:
+        def taint(task: Task) -> Task:
+            name = str(origin) if len(task.tainted_by) < MAX_TAINTED_ORIGINS else EVERY_ORIGIN
+            earlier = [seen for seen in task.alerts if seen.url != alert.url]
+            origins = task.tainted_by if task.distrusts(origin) else (*task.tainted_by, name)
+            return task.but(tainted_by=origins, alerts=[*earlier, alert][-MAX_ALERTS:])
+
+        return self.change(task_id, taint)
+
+    def elevate(self, task_id: str, elevation: Elevation) -> Task:
+        """Granting the same elevation again changes nothing, so a token can't refill its budget."""
+
+        def elevate(task: Task) -> Task:
+            if task.status == "ended":
+                raise PlainviewError(f"the task {task_id} has ended; start another with `plainview task new`")
+            current = [known for known in task.elevations if known.expires > time.time()]
+            if any(known.id == elevation.id for known in task.elevations):
+                return task
+            if len(current) >= MAX_ELEVATIONS:
+                raise PlainviewError(f"the task {task_id} already has {MAX_ELEVATIONS} elevations")
+            return task.but(elevations=[*current, elevation])
+
+        return self.change(task_id, elevate)
+
+    def revoke(self, task_id: str) -> Task:
+        return self.change(task_id, lambda task: task.but(elevations=[e.but(revoked=True) for e in task.elevations]))
+
+    def spend(self, task_id: str, decide: Callable[[Task], Decision]) -> Decision:
+        """Decide and charge in one step, which is what keeps a budget exact under concurrency."""
+        decisions: list[Decision] = []
+
+        def charge(task: Task) -> Task:
+            decisions.append(decision := decide(task))
+            return task.charged(decision.elevation_id) if decision.spends else task
+
+        self.change(task_id, charge)
+        return decisions[-1]
+
+
+def _key(task_id: str) -> str:
+    return f"task/{task_id}"
+
+
+def _fresh(task_id: str) -> Task:
+    return Task(id=task_id, run=secrets.token_hex(8), started=time.time())
+
+
+@lru_cache(maxsize=256)
+def _parse(document: str) -> Task:
+    return Task.model_validate_json(document)
