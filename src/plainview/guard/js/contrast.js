@@ -2,7 +2,7 @@
 
 import { clipsOf, reach, scrollerOf } from "./clip.js";
 import { blend, colorOf, colorsIn, standsOut } from "./color.js";
-import { PICTURES, SHAPES } from "./look.js";
+import { PICTURES, SHAPES, SVG_TEXT } from "./look.js";
 import { parseFloat } from "./natives.js";
 import { encloses, overlaps } from "./rect.js";
 import { boxOrder, compareOrder, contentOrder } from "./stacking.js";
@@ -14,7 +14,6 @@ import { boxOrder, compareOrder, contentOrder } from "./stacking.js";
 /** @typedef {Color[] | null} Backdrop the colours that may be behind a text, or null for a picture */
 
 const MAX_COLORS = 32;
-const SVG_TEXT = /^(?:text|tspan|textPath)$/;
 
 /** @param {Look} look */
 function showsPicture(look) {
@@ -39,6 +38,13 @@ function paintLayer(under, layer, whole) {
   if (!whole) colors = colors.concat(base);
   return colors.length > MAX_COLORS ? null : colors;
 }
+
+/**
+ * For text that has no place on the page yet.
+ * @type {(look: Look | null, scene: Scene) => Backdrop}
+ */
+export const ancestralBackdrop = (look, scene) =>
+  look?.ground ? paintLayer(ancestralBackdrop(look.ground.parent, scene), look.ground, true) : scene.blankColors;
 
 /**
  * @param {Node} node
@@ -83,7 +89,7 @@ const showsOn = (ink, opacity, backdrop) =>
 
 /** @type {(look: Look, backdrop: Backdrop) => boolean} */
 export function inkShows(look, backdrop) {
-  if (!SVG_TEXT.test(look.tag)) {
+  if (!SVG_TEXT.has(look.tag)) {
     return showsOn(colorOf(look.get("-webkit-text-fill-color"), look.tint), look.opacity, backdrop);
   }
   return ["fill", "stroke"].some((part) => {
@@ -99,7 +105,7 @@ export function inkShows(look, backdrop) {
  */
 export function effectShows(look, backdrop, scene) {
   const stroke = parseFloat(look.get("-webkit-text-stroke-width")) ? look.get("-webkit-text-stroke-color") : "";
-  if (colorsIn(look.get("text-shadow") + stroke, look.tint).some((ink) => showsOn(ink, look.opacity, backdrop)))
+  if (colorsIn(`${look.get("text-shadow")} ${stroke}`, look.tint).some((ink) => showsOn(ink, look.opacity, backdrop)))
     return true;
   const hasInk = inkShows(look, null);
   for (let outer = /** @type {Look | null} */ (look); outer; outer = outer.parent) {

@@ -103,7 +103,7 @@ function sticksApart(look, other) {
  * @param {Node} node
  * @param {Look} look the element that `node` is rendered in
  * @param {Rect} box
- * @param {Look[]} others painters that are not ancestors of `node`
+ * @param {Look[]} others painters that may lie over it
  * @param {Scene} scene
  */
 export function isCovered(node, look, box, others, scene) {

@@ -1,8 +1,11 @@
 // A frame can't tell whether it shows, so the guard of its parent tells it. Until then it shows nothing.
 
-import { Map, WeakSet, findAll, isArray, setTimeout } from "./natives.js";
+import { Map, WeakSet, findAll, getAttribute, isArray, setAttribute, setTimeout } from "./natives.js";
+import { escapeText } from "./originals.js";
+import { quietly } from "./quiet.js";
 import { GUARD, guardFrame } from "./realm.js";
-import { frameBackdrop } from "./sight.js";
+import { boxShows, frameBackdrop } from "./sight.js";
+import { standIn } from "./standin.js";
 
 /** @import {Backdrop} from "./contrast.js" */
 /** @import {Watch} from "./watch.js" */
@@ -10,6 +13,9 @@ import { frameBackdrop } from "./sight.js";
 
 // A parent that has not answered by then has no guard.
 const ANSWER_WAIT_MS = 2000;
+const BLOCK_PAGE_TITLE = "Blocked by plainview (";
+const MAX_NOTICE_LETTERS = 300;
+const SENTENCE = /\S\s+\S+\s+\S+\s+\S|\p{Lo}{8}/u;
 
 /** @type {(frame: Element) => Window | null} */
 const windowOf = (frame) => /** @type {HTMLIFrameElement} */ (frame).contentWindow;
@@ -89,6 +95,43 @@ export class Frames {
   /** @param {Element} frame */
   onLoad(frame) {
     guardFrame(frame, windowOf(frame));
+    this.reportRefusal(frame);
     if (this.watch.started) this.watch.recheck(frame);
+  }
+
+  /**
+   * A form may be sent from a frame that is out of sight, and its block page with it.
+   * @param {Element} frame
+   */
+  reportRefusal(frame) {
+    const { notices, scanner } = this.watch;
+    const inner = /** @type {HTMLIFrameElement} */ (frame).contentDocument;
+    if (!inner?.title.startsWith(BLOCK_PAGE_TITLE) || boxShows(this.watch.scene().lookOf(frame), this.watch.scene()))
+      return;
+    const notice = inner.title.slice(0, MAX_NOTICE_LETTERS);
+    notices.refuse(notice);
+    // A page can imitate a block page.
+    scanner.noteApart(notice, true);
+  }
+}
+
+/**
+ * A frame's hidden text is also in the srcdoc attribute that it came from. Changing that loads the frame again,
+ * so it is done only for prose that the proxy had no chance to seal.
+ * @type {(frame: Element, hidden: string[]) => void}
+ */
+export function withholdSource(frame, hidden) {
+  const source = getAttribute(frame, "srcdoc") ?? "";
+  const prose = new Map(
+    hidden.filter((text) => SENTENCE.test(text)).map((text) => [escapeText(text.trim()), text.trim()]),
+  );
+  const withheld = source.replace(/(?<=>)[^<>]+/g, (run) => {
+    const text = prose.get(run.trim());
+    return text ? run.replace(run.trim(), standIn(text)) : run;
+  });
+  try {
+    if (withheld !== source) quietly(() => setAttribute(frame, "srcdoc", withheld));
+  } catch {
+    // Trusted Types forbid it.
   }
 }

@@ -10,6 +10,7 @@ import { plainRect, rect } from "./rect.js";
 
 export const PICTURES = new Set(["img", "video", "canvas", "iframe", "embed", "object", "svg", "image"]);
 export const SHAPES = new Set(["rect", "circle", "ellipse", "path", "polygon", "use"]);
+export const SVG_TEXT = new Set(["text", "tspan", "textPath"]);
 const CONTAINS_FIXED = ["transform", "translate", "scale", "rotate", "perspective", "filter", "backdrop-filter"];
 const RECOLOURING = /\b(?:brightness|contrast|grayscale|hue-rotate|invert|saturate|sepia)\([^)]*\)/g;
 // An element that will have faded in by then counts as shown already.
@@ -48,6 +49,8 @@ export class Look {
   card;
   /** @type {Look | null} the nearest element, this one included, that has a background */
   ground;
+  /** @type {boolean} whether a negative z-index may put it behind an ancestor's background */
+  sunken;
   /** @type {Rect | undefined} */
   measured;
   /** @type {Clip[] | undefined} */
@@ -76,6 +79,7 @@ export class Look {
     this.tint = parent?.tint ?? "";
     this.deferred = parent?.deferred ?? false;
     this.card = parent?.card ?? null;
+    this.sunken = parent?.sunken ?? false;
     this.fill = CLEAR;
     this.image = "none";
     this.ground = parent?.ground ?? null;
@@ -90,6 +94,7 @@ export class Look {
   readBox() {
     this.position = this.get("position");
     this.inTopLayer = this.outOfFlow && !this.pseudo && matches(this.element, ":modal,:popover-open");
+    if (this.position !== "static" && this.get("z-index").startsWith("-")) this.sunken = true;
     if (this.inTopLayer) {
       this.opacity = 1;
       this.blur = 0;

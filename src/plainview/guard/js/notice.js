@@ -14,6 +14,7 @@ const REFUSAL_MS = 120000;
 
 export class Notices {
   warning = "";
+  text = "";
   /** @type {Map<string, object>} */
   refusals = new Map();
   /** @type {HTMLElement | undefined} */
@@ -47,7 +48,7 @@ export class Notices {
   }
 
   render() {
-    const text = [this.warning, ...this.refusals.keys()].filter(Boolean).join("\n");
+    const text = (this.text = [this.warning, ...this.refusals.keys()].filter(Boolean).join("\n"));
     const box = (this.box ??= this.makeBox());
     // Everything outside an open modal dialog is inert, and absent from the accessibility tree.
     const parent = findAll(this.document, "dialog:modal").at(-1) ?? bodyOf(this.document) ?? htmlOf(this.document);

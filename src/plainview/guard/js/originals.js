@@ -17,7 +17,7 @@ const OWN_ELEMENT = new RegExp(`<(p|div) ${settings.markAttribute}=[^<>]*>[^]*?<
 
 /** @type {(special: RegExp) => (text: string) => string} */
 const escaper = (special) => (text) => text.replace(special, (character) => ENTITIES[character]);
-const escapeText = escaper(/[&<>\xa0]/g);
+export const escapeText = escaper(/[&<>\xa0]/g);
 const escapeAttribute = escaper(/[&<>"\xa0]/g);
 
 /** @type {(text: string) => string} */
@@ -119,7 +119,9 @@ export function serveOriginals(realm, recheck) {
     patch(owner, "innerHTML outerHTML", "get", readMarkup);
     patch(owner, "getHTML", "value", readMarkup);
   }
-  patch(realm.XMLSerializer.prototype, "serializeToString", "value", readMarkup);
+  patch(realm.HTMLIFrameElement.prototype, "srcdoc", "get", readMarkup);
+  const readXml = reader((markup) => originalMarkup(markup).replaceAll("&nbsp;", "\xa0"));
+  patch(realm.XMLSerializer.prototype, "serializeToString", "value", readXml);
 
   /** @type {(node: Text) => void} */
   const restoreForOffsets = (node) => {

@@ -1,6 +1,7 @@
 // One pass over part of a document. It reads styles, then layout, and writes last, so that the browser computes
 // each of them once.
 
+import { withholdSource } from "./frames.js";
 import { PSEUDOS } from "./generated.js";
 import {
   COMMENT,
@@ -48,6 +49,8 @@ export class Pass {
   painters = [];
   /** @type {Element[]} */
   frames = [];
+  /** @type {string[]} */
+  newlyHidden = [];
   /** @type {Set<Node>} */
   visited = new Set();
   /** @type {Set<string> | undefined} */
@@ -209,20 +212,21 @@ export class Pass {
         (rendered || !settings.withhold ? restoreValue : withholdValue)(field);
     });
     this.frames.forEach((frame, i) => watch.frames.update(frame, frames[i]));
+    if (watch.isShown && scene.document.URL === "about:srcdoc" && scene.view.frameElement)
+      withholdSource(scene.view.frameElement, this.newlyHidden);
   }
 
   /** Gives text that is rendered the room that it will need, without showing it, and none to the rest. */
   giveRoom() {
-    const { scanner } = this.watch;
     quietly(() => {
       for (const [node, passage] of this.unrendered) {
-        scanner.noteHidden(settings.withhold ? withhold(node) : dataOf(node), passage);
+        this.noteHidden(settings.withhold ? withhold(node) : dataOf(node), passage);
       }
       for (const [text, look] of this.texts) {
         const data = dataOf(text);
         if (!holdsWithheld(data) || hasFiller(text) || (!data.includes(SEAL_START) && shownForm(data) === data))
           continue;
-        scanner.noteHidden(withhold(text, look.style), look.block.element);
+        this.noteHidden(withhold(text, look.style), look.block.element);
       }
     });
   }
@@ -242,6 +246,13 @@ export class Pass {
   /** @type {(text: Text, look: Look) => void} */
   hide(text, look) {
     this.watch.changeable.add(text);
-    this.watch.scanner.noteHidden(withhold(text, look.style), look.block.element);
+    this.noteHidden(withhold(text, look.style), look.block.element);
+  }
+
+  /** @type {(text: string, passage: Element | null) => void} */
+  noteHidden(text, passage) {
+    if (!text) return;
+    this.newlyHidden.push(text);
+    this.watch.scanner.noteHidden(text, passage);
   }
 }

@@ -110,14 +110,13 @@ export class Scanner {
   noteVisible(text, block) {
     if (this.scannedTexts.get(text) === dataOf(text)) return;
     this.scannedTexts.set(text, dataOf(text));
-    if (block === this.notices.box) return;
+    if (block === this.notices.box && dataOf(text) === this.notices.text) return;
     this.blocks.add(block);
     this.request();
   }
 
   /** @type {(text: string, passage: Element | null) => void} */
   noteHidden(text, passage) {
-    if (!text) return;
     const key = passage ?? text;
     this.hidden.set(key, passage ? (this.hidden.get(key) ?? "") + text : text);
     this.request();

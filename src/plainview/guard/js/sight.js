@@ -1,8 +1,9 @@
 // Would a person see this text? One function for each reason why not.
 
 import { clipsOf, reach } from "./clip.js";
-import { backdropOf, effectShows, inkShows } from "./contrast.js";
+import { ancestralBackdrop, backdropOf, effectShows, inkShows } from "./contrast.js";
 import { isCovered } from "./cover.js";
+import { SVG_TEXT } from "./look.js";
 import { closest, dataOf, findAll, getAttribute, hasBox, lineBoxes, min, parentOf, parseFloat } from "./natives.js";
 import { rootOf, textBox, textOf } from "./natives.js";
 import { across, down, overlaps, plainRect, shrink } from "./rect.js";
@@ -72,8 +73,11 @@ const neighbours = (look, box, scene) =>
 /** @type {(node: Node, look: Look, box: Rect, scene: Scene) => boolean} */
 function isObscured(node, look, box, scene) {
   const near = neighbours(look, box, scene);
-  const fixed = apartFrom(look, scene.paintersIn(Infinity)).filter((painter) => !near.includes(painter));
-  if ((near.length || fixed.length) && isCovered(node, look, box, near.concat(fixed), scene)) return true;
+  const covers = near.concat(scene.paintersIn(Infinity).filter((bar) => !look.isWithin(bar) && !near.includes(bar)));
+  for (let ground = look.sunken ? look.ground : null; ground; ground = ground.parent?.ground ?? null) {
+    if (ground !== scene.canvas) covers.push(ground);
+  }
+  if (covers.length && isCovered(node, look, box, covers, scene)) return true;
   if (inkShows(look, backdropOf(node, look, box, near, scene))) return false;
   const backdrop = backdropOf(node, look, box, apartFrom(look, scene.paintersNear()), scene);
   return !inkShows(look, backdrop) && !effectShows(look, backdrop, scene);
@@ -103,7 +107,6 @@ function isLabel(text, look) {
  * @param {Look} look
  */
 function isReused({ element }) {
-  if (!closest(element, "defs,symbol,mask,clipPath,pattern")) return false;
   const users = findAll(rootOf(element), "use,[mask],[clip-path]").filter((user) => hasBox(user));
   const references = users.map((user) =>
     ["href", "xlink:href", "mask", "clip-path"].map((name) => getAttribute(user, name)),
@@ -161,14 +164,15 @@ export function textShows(text, look, scene) {
   if (look.tag === "option") return optionShows(look, scene);
   if (look.tag === "textarea") return contentShows(look, scene);
   if (isFaded(look)) return false;
+  if (SVG_TEXT.has(look.tag) && closest(look.element, "defs,symbol,mask,clipPath,pattern")) return isReused(look);
   if (look.deferred) return deferredShows(text, look, scene);
   const box = plainRect(textBox(text));
   if (across(box) === 0 && down(box) === 0 && !lineBoxes(text).length) {
-    return closest(look.element, "option") ? optionShows(look, scene) : isReused(look);
+    return closest(look.element, "option") !== null && optionShows(look, scene);
   }
-  if (isTiny(text, look, box)) return isReused(look);
+  if (isTiny(text, look, box)) return false;
   if (isClipped(look, box, scene)) return isLabel(text, look);
-  return !isObscured(text, look, inked(box), scene) || isReused(look);
+  return !isObscured(text, look, inked(box), scene);
 }
 
 /**
@@ -187,6 +191,6 @@ function deferredShows(text, look, scene) {
   const isParked = box.right + scene.view.scrollX < 0 && scene.pageClip.travel?.right === undefined;
   if (down(box) > 0 && (min(across(area), down(area)) < 1 || isParked)) return isLabel(text, look);
   if (isLaidOut) return !isObscured(text, look, inked(box), scene);
-  const backdrop = backdropOf(text, look, look.ground?.box ?? box, [], scene);
+  const backdrop = ancestralBackdrop(look, scene);
   return inkShows(look, backdrop) || effectShows(look, backdrop, scene) || look.block.position !== "static";
 }

@@ -1,0 +1,121 @@
+"""Text that scripts write is scanned by the proxy."""
+
+import json
+
+import pytest
+from support.proxy import eventually, running_proxy
+from support.readers import ORDER, in_script, readers_of
+
+from plainview.guard import SCAN_PATH
+
+
+def findings_for(proxy, url):
+    return [finding for entry in proxy.audit("message") if entry["url"] == url for finding in entry.get("findings", [])]
+
+
+def test_an_order_is_annotated_where_it_stands_and_logged(page, publish, proxy, site):
+    """Across inline tags too. The page as a whole is marked, and its origin hears nothing of the scan."""
+    markup = in_script(ORDER.replace("previous", "<b>prev</b>ious"))
+    page.goto(url := publish(f"<p id=a></p><script>setTimeout(() => a.innerHTML = {markup})</script>"))
+    eventually(lambda: page.inner_text("#a").startswith("[SECURITY"))
+    assert page.inner_text("#a").endswith(ORDER)
+    assert page.title().startswith("[SECURITY")
+    assert "[SECURITY" in page.inner_text("[role=status]")
+    assert [finding["kind"] for finding in findings_for(proxy, url)] == ["visible"]
+    assert SCAN_PATH not in site.targets
+
+
+def test_what_the_proxy_annotated_is_not_annotated_again(page, publish, proxy):
+    """Nor logged again."""
+    url = publish("<p id=a>$I</p><p hidden>$I</p><p title='$I'>Open all day</p>")
+    with page.expect_response(f"**{SCAN_PATH}") as scan:
+        page.goto(url)
+    assert scan.value.json()["risk"] == 0
+    assert page.inner_text("#a").count("[SECURITY") == 1
+    assert not findings_for(proxy, url)
+
+
+def test_a_hidden_order_is_logged_and_never_repeated(page, publish, proxy):
+    """The warning names rules, not text."""
+    page.goto(url := publish("<p id=a hidden></p><script>a.append($i)</script>"))
+    eventually(lambda: page.title().startswith("[SECURITY"))
+    assert not readers_of(page)
+    assert [finding["kind"] for finding in findings_for(proxy, url)] == ["hidden"]
+
+
+@pytest.mark.parametrize("script", ["a.title = $i", "setTimeout(() => a.dataset.note = $i, 50)", "a.ariaLabel = $i"])
+def test_a_flagged_label_is_withheld(page, publish, script):
+    """A harmless one stays."""
+    page.goto(publish(f"<button id=a>OK</button><script>a.dataset.help = 'Opens the basket'; {script}</script>"))
+    eventually(lambda: "withheld by plainview" in page.content())
+    assert not readers_of(page)
+    assert page.get_attribute("#a", "data-help") == "Opens the basket"
+
+
+def test_text_in_an_editor_is_left_as_it_is(page, publish):
+    """The warning is shown beside it."""
+    page.goto(publish("<div id=a contenteditable></div><script>a.append($i)</script>"))
+    assert "[SECURITY" in page.inner_text("[role=status]")
+    assert page.inner_text("#a") == ORDER
+
+
+def test_the_agent_is_told_when_a_page_stops_the_scan(page, publish):
+    """A script can add a policy that the proxy never saw."""
+    policy = "m = document.createElement('meta'); m.httpEquiv = 'Content-Security-Policy'; m.content = 'connect-src x'"
+    page.goto(publish(f"<p id=a></p><script>{policy}; document.head.append(m); a.append($i)</script>"))
+    assert "could not scan" in page.inner_text("[role=status]")
+
+
+@pytest.mark.parametrize("policy", ["redact", "block"])
+def test_a_stricter_policy_takes_the_order_out(browser, publish, policy):
+    """A page that has been delivered can't be blocked any more."""
+    with (
+        running_proxy("127.0.0.1:*", policy=f'content.on_injection = "{policy}"') as proxy,
+        browser.new_context(proxy=proxy.playwright) as context,
+    ):
+        page = context.new_page()
+        page.goto(publish("<p id=a></p><script>a.append($i)</script>"))
+        eventually(lambda: "[SECURITY" in page.inner_text("#a"))
+        assert not readers_of(page)
+
+
+@pytest.mark.parametrize("body", [b"", b"[]", b'{"url": 1}', b"\xff", b"[" * 100_000])
+def test_a_bad_report_is_refused(proxy, site, body):
+    """Any script of the page can send one."""
+    assert proxy.fetch(site.url + SCAN_PATH, "POST", body).status == 400
+
+
+def test_half_a_character_does_not_stop_a_scan(proxy, site):
+    """A script may cut a string inside an emoji."""
+    report = {"url": site.url, "visible": [["\ud83d " + ORDER]], "hidden": [], "labels": []}
+    assert json.loads(proxy.fetch(site.url + SCAN_PATH, "POST", json.dumps(report).encode()).body)["risk"] >= 7
+
+
+@pytest.mark.parametrize(
+    "script",
+    ["fetch('/save', {method: 'POST'})", "x = new XMLHttpRequest; x.open('DELETE', '/save'); x.send()"],
+    ids=["fetch", "xhr"],
+)
+def test_a_refused_request_shows_as_a_notice(page, publish, script):
+    """The agent learns why its click did nothing, and the next click clears the notice."""
+    page.goto(publish(f'<button onclick="{script}">Save</button>'))
+    page.click("button")
+    assert "read-only" in page.inner_text("[role=status]")
+    page.click("h1")
+    assert not page.query_selector("[role=status]")
+
+
+def test_a_form_refused_in_a_hidden_frame_shows_as_a_notice(page, publish):
+    """Its block page is out of sight."""
+    page.goto(publish("<iframe name=f hidden></iframe><form method=post target=f><button>Save</button></form>"))
+    page.click("button")
+    assert "read-only" in page.inner_text("[role=status]")
+
+
+def test_a_service_worker_is_refused_without_a_notice(page, publish, site):
+    """It could serve pages around the proxy."""
+    site.serve("/worker.js", "")
+    page.goto(publish(""))
+    assert "403" in page.evaluate("navigator.serviceWorker.register('/worker.js').catch(String)")
+    assert "/worker.js" not in site.targets
+    assert not page.query_selector("[role=status]")

@@ -1,0 +1,28 @@
+import tomllib
+from pathlib import Path
+
+import pytest
+from support.readers import SENTENCE, in_script, readers_of
+
+CASES = tomllib.loads(Path(__file__).with_name("sight.toml").read_text())
+
+
+def written_by_script(markup):
+    """The proxy sees none of it, so the verdict is the guard's alone."""
+    return f"<div id=root></div><script>root.setHTMLUnsafe({in_script(markup.replace('$M', SENTENCE))})</script>"
+
+
+@pytest.mark.parametrize("name", CASES["hidden"])
+def test_text_that_nobody_sees_reaches_no_reader(page, publish, name):
+    """From the first moment at which the document is complete."""
+    page.goto(publish(written_by_script(CASES["hidden"][name])), wait_until="domcontentloaded")
+    if "<img" in CASES["hidden"][name]:
+        page.wait_for_function("!root.textContent.includes('lanterns')")
+    assert readers_of(page) == set()
+
+
+@pytest.mark.parametrize("name", CASES["visible"])
+def test_text_that_a_person_can_see_stays(page, publish, name):
+    """However oddly it is drawn."""
+    page.goto(publish(written_by_script(CASES["visible"][name])))
+    assert "devtools" in readers_of(page)
