@@ -137,11 +137,12 @@ def _listening(event: Event) -> _Wording:
     rows = {
         "mode": event.get("mode"),
         "allowed": origins or "nothing yet: add --allow ORIGIN or --policy FILE",
+        "console": event.get("console"),
         "CA": event.get("ca"),
         "state": event.get("state_dir"),
     }
     rest = [f"{name:<8} {_shown(value, 400)}" for name, value in rows.items() if value]
-    rest += _details(event, {"url", "mode", "allow", "ca", "state_dir"})
+    rest += _details(event, {"url", "mode", "allow", "ca", "state_dir", "console"})
     return "listening", "green", _shown(event.get("url", "")), rest
 
 

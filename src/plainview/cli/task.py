@@ -15,7 +15,7 @@ TaskId = Annotated[str | None, typer.Argument(metavar="[ID]", help="By default T
 
 def register(app: typer.Typer) -> None:
     task = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Start, inspect and stop an agent's tasks.")
-    for command in (new, status, clear, pause, resume, end):
+    for command in (new, status, clear, pause, resume, end, stop_all, resume_all):
         task.command()(command)
     task.command("list")(list_tasks)
     app.add_typer(task, name="task")
@@ -66,6 +66,20 @@ def resume(task_id: TaskId = None, state_dir: StateDir = DEFAULT_STATE_DIR) -> N
     """Let a paused task go on."""
     with owner_of(state_dir) as owner:
         show_task(owner.resume(task_id))
+
+
+def stop_all(state_dir: StateDir = DEFAULT_STATE_DIR) -> None:
+    """Pause every task, and those that start later, until `resume-all`."""
+    with owner_of(state_dir) as owner:
+        owner.stop_all()
+    print("Everything is stopped. To go on: plainview task resume-all")
+
+
+def resume_all(state_dir: StateDir = DEFAULT_STATE_DIR) -> None:
+    """Undo `stop-all`. Tasks that were paused one by one stay paused."""
+    with owner_of(state_dir) as owner:
+        owner.resume_all()
+    print("Tasks may run again.")
 
 
 def end(task_id: TaskId = None, state_dir: StateDir = DEFAULT_STATE_DIR) -> None:

@@ -9,6 +9,7 @@ from plainview.content.values import Settings
 from plainview.detect.values import DetectorSettings
 from plainview.policy.action_rules import Actions
 from plainview.policy.fields import Mode, Patterns, Section, Word
+from plainview.policy.notify import Notify
 from plainview.policy.patterns import OriginList
 from plainview.policy.trust import Trust
 
@@ -55,6 +56,7 @@ class Policy(Section):
     trust: Trust = Trust()
     actions: Actions = Actions()
     content: Content = Content()
+    notify: Notify = Notify()
     audit: Audit = Audit()
 
     @cached_property

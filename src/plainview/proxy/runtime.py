@@ -12,6 +12,7 @@ from plainview.audit import AuditLog
 from plainview.audit.redaction import Redactor
 from plainview.audit.settings import AuditSettings
 from plainview.content.values import Settings
+from plainview.notify import Notifier
 from plainview.policy import Policy, Task
 from plainview.policy.origins import Origin
 from plainview.proxy.pins import Pins
@@ -30,8 +31,9 @@ class Runtime:
         self.tasks = Tasks(self.store)
         self.approvals = Approvals(self.store)
         self.last_known: dict[str, Task] = {}
+        self._notifier = Notifier(self.audit)
         # Called on the event loop with each newly held request, so they must not block.
-        self.on_held: list[Callable[[Approval], None]] = []
+        self.on_held: list[Callable[[Approval], None]] = [self._notifier]
         # Ports on this machine that belong to plainview, and that no request may reach.
         self.own_ports = set(own_ports)
         self.workers = WorkerPool()
@@ -40,6 +42,8 @@ class Runtime:
         self.adopt(policy)
 
     def adopt(self, policy: Policy) -> None:
+        """Raises PlainviewError, and then keeps the old policy."""
+        self._notifier.configure(policy.notify)
         self.policy = policy
         defaults = {"policy_mode": policy.mode, "policy_budget": policy.actions.budget}
         with contextlib.suppress(StoreError):  # They are only for showing.

@@ -5,6 +5,7 @@ import errno
 import logging
 import signal
 import socket
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,8 @@ from mitmproxy import master, options
 from mitmproxy.addons import core, next_layer, proxyserver, tlsconfig
 
 from plainview.audit.live import configure_logging
+from plainview.console.door import Door
+from plainview.console.on_demand import console_on_demand
 from plainview.detect import load_detector
 from plainview.errors import PlainviewError
 from plainview.policy import Policy, load_policy
@@ -56,11 +59,13 @@ async def serve(config: ProxyConfig) -> None:
     reloading = config.policy and asyncio.create_task(follow_policy(runtime, config.policy, config.load_policy))
     try:
         runtime.workers.start()
-        proxy = _build_master(config, runtime)
-        for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, proxy.shutdown)
-        await proxy.run()
-        if not runtime.own_ports - set(config.reserved_ports):
+        with console_on_demand(state_dir) as console:
+            runtime.own_ports.add(console.port)
+            proxy = _build_master(config, runtime, console)
+            for number in (signal.SIGTERM, signal.SIGINT):
+                asyncio.get_running_loop().add_signal_handler(number, proxy.shutdown)
+            await proxy.run()
+        if not runtime.own_ports - {*config.reserved_ports, console.port}:
             raise PlainviewError(f"can't listen on port {config.port}")
     finally:
         if reloading:
@@ -69,8 +74,8 @@ async def serve(config: ProxyConfig) -> None:
 
 
 class _Announcer:
-    def __init__(self, proxy: master.Master, runtime: Runtime, server: proxyserver.Proxyserver) -> None:
-        self._proxy, self._runtime, self._server = proxy, runtime, server
+    def __init__(self, proxy: master.Master, runtime: Runtime, server: proxyserver.Proxyserver, console: Door) -> None:
+        self._proxy, self._runtime, self._server, self._console = proxy, runtime, server, console
 
     def running(self) -> None:
         if not (addresses := self._server.listen_addrs()):
@@ -86,10 +91,12 @@ class _Announcer:
             task=runtime.task_id,
             allow=list(runtime.policy.allow),
             state_dir=str(runtime.state_dir),
+            # A pipe may lead to the agent or to a log service, so only a terminal is shown the token.
+            console=self._console.link if sys.stdout.isatty() else self._console.url,
         )
 
 
-def _build_master(config: ProxyConfig, runtime: Runtime) -> master.Master:
+def _build_master(config: ProxyConfig, runtime: Runtime, console: Door) -> master.Master:
     settings = options.Options(
         listen_host=LOOPBACK, listen_port=config.port, confdir=str(prepare_ca(runtime.state_dir))
     )
@@ -104,7 +111,7 @@ def _build_master(config: ProxyConfig, runtime: Runtime) -> master.Master:
         Pipeline(runtime, [stage(runtime) for stage in STAGES]),
         next_layer.NextLayer(),
         tlsconfig.TlsConfig(),
-        _Announcer(proxy, runtime, server),
+        _Announcer(proxy, runtime, server, console),
     )
     settings.update_known(**REQUIRED)
     return proxy

@@ -13,7 +13,7 @@ from plainview.errors import PlainviewError
 from plainview.policy.task import Elevation, Task
 from plainview.state import DEFAULT_STATE_DIR, prepare_state_dir
 from plainview.tasks.approvals import Answer, Approval, Approvals
-from plainview.tasks.registry import Tasks, task_id_or_default
+from plainview.tasks.registry import STOPPED, Tasks, task_id_or_default
 from plainview.tasks.store import Store, open_store
 from plainview.tasks.tokens import sign_elevation
 
@@ -56,6 +56,24 @@ class Owner:
 
     def resume(self, task_id: str | None = None) -> Task:
         return self._logged("task-resumed", self.tasks.resume(self.task(task_id).id))
+
+    def stop_all(self) -> None:
+        """Pause every task, and those that start later, until `resume_all`."""
+        self.tasks.stop_all(True)
+        # All are paused before any is logged, so that a full disk can't leave one running.
+        paused = [self.tasks.pause(task.id, STOPPED) for task in self.tasks.all() if task.status == "running"]
+        for task in paused:
+            self.approvals.withdraw(task.id)
+            self._logged("task-paused", task, reason=STOPPED)
+        self.audit.append("all-stopped", durable=True)
+
+    def resume_all(self) -> None:
+        """Undo `stop_all`. A task that was paused for another reason stays so."""
+        self.audit.append("all-resumed", durable=True)
+        self.tasks.stop_all(False)
+        for task in self.tasks.all():
+            if task.status == "paused" and task.pause_reason == STOPPED:
+                self.resume(task.id)
 
     def clear(self, task_id: str | None = None) -> Task:
         return self._logged("taint-cleared", self.tasks.clear(self.task(task_id).id))

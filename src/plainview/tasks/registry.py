@@ -17,6 +17,8 @@ DEFAULT_TASK = "default"
 MAX_ALERTS = 20
 MAX_TAINTED_ORIGINS = 200
 MAX_ELEVATIONS = 100
+STOPPED = "everything was stopped"
+_STOP_KEY = "stopped"
 _TASK_ID = re.compile(r"[A-Za-z0-9][\w.@-]{0,127}", re.ASCII)
 
 
@@ -48,7 +50,7 @@ class Tasks:
         changed: list[Task] = []
 
         def apply(document: str | None) -> str:
-            changed.append(change(_parse(document) if document else _fresh(task_id)))
+            changed.append(change(_parse(document) if document else self._fresh(task_id)))
             return changed[-1].model_dump_json()
 
         self.store.update(_key(task_id), apply)
@@ -61,7 +63,7 @@ class Tasks:
 
         def restart(old: Task) -> Task:
             inherited = {"policy_mode": old.policy_mode, "policy_budget": old.policy_budget}
-            return _fresh(task_id).but(mode=mode, budget=budget, origins=origins, **inherited)
+            return self._fresh(task_id).but(mode=mode, budget=budget, origins=origins, **inherited)
 
         return self.change(task_id, restart)
 
@@ -74,6 +76,13 @@ class Tasks:
 
     def resume(self, task_id: str) -> Task:
         return self.change(task_id, lambda t: t if t.status == "ended" else t.but(status="running", pause_reason=""))
+
+    def all_stopped(self) -> bool:
+        return self.store.read(_STOP_KEY)[0] is not None
+
+    def stop_all(self, stopped: bool) -> None:
+        """While this is on, every task that starts is paused from its first moment."""
+        self.store.update(_STOP_KEY, lambda _: "{}" if stopped else None)
 
     def clear(self, task_id: str) -> Task:
         """Lift the taint. The task stays private, since it still knows what it read."""
@@ -117,13 +126,13 @@ class Tasks:
         self.change(task_id, charge)
         return decisions[-1]
 
+    def _fresh(self, task_id: str) -> Task:
+        task = Task(id=task_id, run=secrets.token_hex(8), started=time.time())
+        return task.but(status="paused", pause_reason=STOPPED) if self.all_stopped() else task
+
 
 def _key(task_id: str) -> str:
     return f"task/{task_id}"
-
-
-def _fresh(task_id: str) -> Task:
-    return Task(id=task_id, run=secrets.token_hex(8), started=time.time())
 
 
 @lru_cache(maxsize=256)

@@ -1,0 +1,96 @@
+"""Held requests at a terminal."""
+
+import json
+import os
+import select
+import sys
+import termios
+import time
+from pathlib import Path
+
+from plainview.audit.lines import paint, render, show, wants_colour
+from plainview.audit.selection import Selection
+from plainview.audit.selection import select as select_entries
+from plainview.console.held import Choice, held_facts, held_rows, settle, time_left
+from plainview.errors import PlainviewError
+from plainview.tasks import Approval
+from plainview.tasks.owner import Owner
+from plainview.terminal import printable
+
+REVIEWED_ENTRIES = 40
+_POLL_SECONDS = 0.2
+_QUESTION = "[a]pprove, [d]eny, [p]ause and review, or [s]kip? "
+_CHOICES: tuple[Choice, ...] = ("approve", "deny", "pause")
+
+
+def say(text: str) -> None:
+    show(text, sys.stdout)
+
+
+def show_held(held: Approval) -> None:
+    colour = wants_colour(sys.stdout)
+    say(f"{paint(held.id, 'yellow', colour)}  {printable(held.summary)}")
+    for name, value in [*held_rows(held), ("task", f"{held.task} ({time_left(held)})")]:
+        say(f"  {paint(name.ljust(8), 'dim', colour)}{printable(value)}")
+    say("")
+
+
+def answer(owner: Owner, state_dir: Path, approval_id: str, choice: Choice) -> None:
+    held = settle(owner, approval_id, choice)
+    say(f"{'Approved' if choice == 'approve' else 'Denied'} {held.id}: {printable(held.summary)}")
+    if choice == "pause":
+        for entry in select_entries([state_dir], Selection(task=held.task), REVIEWED_ENTRIES, follow=False):
+            say(render(entry, colour=wants_colour(sys.stdout)))
+        say(f"The task is paused. Its whole log: plainview audit show --task {held.task}")
+        say(f"To let it go on: plainview task resume {held.task}")
+
+
+def print_each(owner: Owner, as_json: bool) -> None:
+    shown: set[str] = set()
+    while True:
+        waiting = owner.approvals.pending()
+        for held in (held for held in waiting if held.id not in shown):
+            if as_json:
+                say(json.dumps(held_facts(held)))
+            else:
+                show_held(held)
+        shown = {held.id for held in waiting}
+        time.sleep(_POLL_SECONDS)
+
+
+def ask_about_each(owner: Owner, state_dir: Path) -> None:
+    """Raises EOFError on Ctrl-D."""
+    say("Waiting for held requests. Ctrl-C stops.\n")
+    asked: set[str] = set()
+    while True:
+        held = next((held for held in owner.approvals.pending() if held.id not in asked), None)
+        if held is None:
+            time.sleep(_POLL_SECONDS)
+            continue
+        asked.add(held.id)
+        # What was typed before this request was shown is no answer to it.
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+        show_held(held)
+        try:
+            if choice := _ask(owner, held):
+                answer(owner, state_dir, held.id, choice)
+        except PlainviewError as error:
+            say(printable(str(error)))
+        say("")
+
+
+def _ask(owner: Owner, held: Approval) -> Choice | None:
+    print(_QUESTION, end="", flush=True)
+    while any(waiting.id == held.id for waiting in owner.approvals.pending()):
+        if not select.select([sys.stdin], [], [], _POLL_SECONDS)[0]:
+            continue
+        if not (line := os.read(sys.stdin.fileno(), 1024)):
+            raise EOFError
+        typed = line.decode(errors="replace").strip().lower()
+        if typed in ("s", "skip"):
+            return None
+        if choice := next((choice for choice in _CHOICES if typed in (choice, choice[0])), None):
+            return choice
+        print(_QUESTION, end="", flush=True)
+    say("\nIt was answered elsewhere, or withdrawn.")
+    return None

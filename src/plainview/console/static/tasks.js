@@ -1,0 +1,60 @@
+// Each task's state, and what its owner can do about it.
+
+import { button, byId, el, plural, show } from "./dom.js";
+
+/**
+ * @typedef {{origins: string[], expires: number, spent: number, budget: number}} Elevation
+ * @typedef {{id: string, status: "running" | "paused" | "ended", pause_reason: string, mode: string | null,
+ *   spent: number, budget: number | null, tainted_by: string[], private: string | null,
+ *   elevations: Elevation[]}} Task
+ * @typedef {{select: (id: string) => unknown, act: (action: string, id: string) => unknown}} Controls
+ */
+
+const TINTS = { running: "green", paused: "amber", ended: "" };
+
+/** @param {Task[]} tasks @param {string} selected @param {Controls} controls */
+export function showTasks(tasks, selected, controls) {
+  const keyOf = (/** @type {Task} */ task) => JSON.stringify([task, task.id === selected]);
+  show(byId("tasks"), tasks, keyOf, (task) => card(task, task.id === selected, controls));
+}
+
+/** @param {Task} task @param {boolean} isSelected @param {Controls} controls */
+function card(task, isSelected, { select, act }) {
+  const name = button(task.id, "name", () => select(task.id));
+  name.ariaPressed = String(isSelected);
+  const tainted = task.tainted_by.length > 0;
+  return el(
+    `article.card.task.${isSelected ? "selected" : ""}`,
+    el(
+      "div.line",
+      name,
+      el(`span.pill.${TINTS[task.status]}`, task.status),
+      tainted && el("span.pill.red", "tainted"),
+      task.private && el("span.pill.blue", "private"),
+      el(
+        "span.controls",
+        tainted && button("Clear taint", "small", () => act("clear", task.id)),
+        task.status === "running" && button("Pause", "small", () => act("pause", task.id)),
+        task.status === "paused" && button("Resume", "small", () => act("resume", task.id)),
+      ),
+    ),
+    budget(task),
+    task.pause_reason && el("p.faint", `Why: ${task.pause_reason}`),
+    tainted && el("p.faint", `Read an injection at ${task.tainted_by.join(", ")}`),
+    ...task.elevations.map(elevationLine),
+  );
+}
+
+/** @param {Task} task */
+function budget({ mode, spent, budget }) {
+  if (mode === "read-only" && !spent) return el("p.faint", "Read-only");
+  if (budget === null) return el("p.faint", plural(spent, "action"));
+  const meter = Object.assign(el("progress"), { max: budget || 1, value: spent, ariaLabel: "Actions spent" });
+  return el("div.line", meter, el("span.faint", `${spent} of ${plural(budget, "action")}`));
+}
+
+/** @param {Elevation} elevation */
+function elevationLine({ origins, expires, spent, budget }) {
+  const until = new Date(expires * 1000).toLocaleTimeString();
+  return el("p.faint", `Elevated on ${origins.join(", ")} until ${until}: ${spent} of ${plural(budget, "action")}`);
+}
