@@ -1,20 +1,20 @@
 """The `actions` table of a policy."""
 
-from pydantic import Field
+import re
+from functools import cached_property
+from typing import Annotated, Self
 
-from plainview.policy.fields import Section, Words
+from pydantic import AfterValidator, Field, model_validator
 
-SENSITIVE_KINDS = (
-    "password",
-    "payment",
-    "oauth-grant",
-    "deletion",
-    "settings",
-    "sharing",
-    "sending",
-    "download",
-    "unreadable",
-)
+from plainview.policy.fields import Section, Word, Words
+from plainview.policy.kinds import Kind, KindFinder, built_in_kinds
+from plainview.policy.path_rules import LooseRules, Rules, StrictRules
+
+
+def _checked_name(name: str) -> str:
+    if not re.fullmatch(r"[a-z][a-z0-9-]{0,39}", name):
+        raise ValueError(f"{name!r} can't name a kind: use up to 40 letters, digits and hyphens")
+    return name
 
 
 class Actions(Section):
@@ -26,7 +26,51 @@ class Actions(Section):
     """Seconds that a held request waits before it is refused."""
     waive: Words = ()
     """Sensitive kinds that are sent without approval between high-trust origins."""
+    reads: Rules = ()
+    """[Path rules](#path-rules) for requests that only read, such as a search by POST."""
+    writes: Rules = ()
+    """Path rules for requests that are actions, such as a GET that changes something. These win over all others."""
+    beacons: Rules = ()
+    """Path rules for telemetry, which is dropped quietly and spends no budget."""
+    graphql: Rules = ()
+    """Path rules for GraphQL endpoints whose path does not end in `/graphql` or `/gql`."""
+    sensitive: dict[Annotated[str, Word, AfterValidator(_checked_name)], Kind] = Field(default_factory=dict)
+    """Further signs for a built-in kind, or a kind of your own."""
+
+    @model_validator(mode="after")
+    def _waives_known_kinds(self) -> Self:
+        if unknown := [name for name in self.waive if name not in self.kinds]:
+            raise ValueError(f"waive names {unknown[0]!r}, which is not one of {', '.join(self.kinds)}")
+        return self
 
     @property
     def kinds(self) -> tuple[str, ...]:
-        return SENSITIVE_KINDS
+        return tuple(built_in_kinds() | self.sensitive)
+
+    @cached_property
+    def finder(self) -> KindFinder:
+        return KindFinder(self.sensitive)
+
+    @cached_property
+    def read_rules(self) -> StrictRules:
+        return StrictRules(self.reads)
+
+    @cached_property
+    def beacon_rules(self) -> StrictRules:
+        return StrictRules(self.beacons)
+
+    @cached_property
+    def graphql_rules(self) -> StrictRules:
+        return StrictRules(self.graphql)
+
+    @cached_property
+    def write_rules(self) -> LooseRules:
+        return LooseRules([*self.writes, *self.kinds_by_rule])
+
+    @cached_property
+    def kinds_by_rule(self) -> dict[str, list[str]]:
+        kinds: dict[str, list[str]] = {}
+        for name, kind in self.sensitive.items():
+            for rule in kind.urls:
+                kinds.setdefault(rule, []).append(name)
+        return kinds

@@ -1,8 +1,39 @@
 """A held request, in words for the person who must answer."""
 
+import hashlib
+import re
 from dataclasses import dataclass
+from urllib.parse import unquote
 
+import regex
+
+from plainview.policy.body import Field, read_body
+from plainview.policy.cards import find_cards
+from plainview.policy.classify import OPERATION_HEADERS, OVERRIDE_HEADERS, PATH_HEADERS, Reading
+from plainview.policy.key_formats import find_keys
+from plainview.policy.kinds import built_in_kinds
+from plainview.policy.phrases import Phrases, words_of
 from plainview.policy.request import Request
+
+MAX_FIELDS = 500
+MAX_VALUE = 20_000
+MAX_TOTAL = 200_000
+# This runs off the event loop, so it can show bodies that were too large to classify.
+_MAX_BODY_BYTES = 4 << 20
+_SHOWN_HEADERS = (*OVERRIDE_HEADERS, *PATH_HEADERS, *OPERATION_HEADERS, "destination", "next-action")
+_SECRET_NAMES = Phrases(
+    (phrase, True)
+    for phrase in (
+        *built_in_kinds()["password"].fields,
+        *("token$", "csrfmiddlewaretoken", "csrf", "xsrf", "secret$", "api key", "access key", "private key"),
+        *("secret key", "authorization$", "cookie$", "session id", "assertion$", "saml response", "code verifier"),
+        *("cvv", "cvc", "csc", "security code", "^pin$", "card number", "cc number"),
+    )
+)
+_INVISIBLE = regex.compile(r"[[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]--[ \n\t]]", regex.V1)
+_WRITTEN_SECRET = re.compile(
+    r"(?i)((?:passw(?:or)?d|secret|token|cvv|cvc)\w{0,20}(?:[\"']?\s{0,3}[:=]\s{0,3}[\"']|[=>]))[^\"'&<\r\n]{1,200}"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,6 +45,64 @@ class Description:
 
 
 def describe(request: Request, kinds: frozenset[str]) -> Description:
-    return Description(
-        f"Send a {request.method} request to {request.origin} ({', '.join(sorted(kinds)) or 'ordinary'})"
-    )
+    reading, body = Reading(request), read_body(request, _MAX_BODY_BYTES)
+    fields = [(f"header {name}", request.headers[name]) for name in _SHOWN_HEADERS if name in request.headers]
+    fields += [(f"?{name}", value) for name, value in reading.query.fields] + body.fields
+    shown, is_cut = _within_limits([_masked(name, value) for name, value in fields if name != "<>"])
+    summary = _summary(reading, kinds)
+    if body.unreadable:
+        digest = hashlib.sha256(request.body).hexdigest()[:16]
+        facts = f"{len(request.body):,} bytes of {body.media_type[:100] or 'no stated type'}, SHA-256 {digest}…"
+        shown.append(("(body)", _spelled(facts)))
+        summary += f" The body is not shown in full, because {body.unreadable}."
+    elif is_cut or reading.query.unreadable:
+        summary += " It is too long to show in full."
+    return Description(summary, tuple(shown))
+
+
+def _summary(reading: Reading, kinds: frozenset[str]) -> str:
+    request, known = reading.request, built_in_kinds()
+    deeds = [kind.summary for name, kind in known.items() if name in kinds]
+    deeds += [f"take an action of the kind “{name}”" for name in sorted(kinds - known.keys())]
+    deed = " and ".join(deeds) or "make a change"
+    how = "a WebSocket message to" if request.is_message else reading.method
+    path = unquote(request.path)
+    path = path if len(path) <= 200 else path[:200] + "…"
+    calls = [call[:60] for mutation in reading.mutations for call in mutation.calls if call != "mutation"]
+    mutation = f", mutation {', '.join(list(dict.fromkeys(calls))[:5])}" if calls else ""
+    where = _spelled(f"{how} {path}{mutation}").replace("\n", "\\n")
+    return f"{deed[0].upper()}{deed[1:]} on {request.origin} ({where})."
+
+
+def _masked(name: str, value: str) -> Field:
+    """A mask gives the length, so that a long text can't pass unnoticed under a secret's name."""
+    last_parts = [words for part in re.split(r"[.\[\]]", name) if (words := words_of(part))][-2:]
+    is_secret = _SECRET_NAMES.find(last_parts[-1:]) or last_parts == [["card"], ["number"]]
+    hidden = value
+    for card in {card[0] for card in find_cards(value[: MAX_VALUE + 20])}:
+        hidden = hidden.replace(card, f"•••• {card[-4:]}")
+    if is_secret and value and not re.fullmatch(r"•••• \d{4}", hidden):
+        hidden = f"•••• ({len(value):,} characters)"
+    data = hidden.encode(errors="backslashreplace")
+    for key in reversed(list(find_keys(data[: 2 * MAX_VALUE]))):
+        data = data[: key.start] + f"•••• ({key.format.name})".encode() + data[key.end :]
+    return name or "(text)", _WRITTEN_SECRET.sub(r"\1••••", data.decode(errors="replace"))
+
+
+def _within_limits(fields: list[Field]) -> tuple[list[Field], bool]:
+    if len(fields) > MAX_FIELDS:  # Padding must not push what matters out of sight.
+        fields = sorted(fields, key=lambda field: not field[1])
+    shown, room, is_cut = [], MAX_TOTAL, len(fields) > MAX_FIELDS
+    for name, value in fields[:MAX_FIELDS]:
+        limit = max(200, min(MAX_VALUE, room))
+        room -= min(len(value), limit)
+        if len(value) > limit:
+            value, is_cut = f"{value[:limit]}… ({len(value) - limit:,} more characters are not shown)", True
+        shown.append((_spelled(name).replace("\n", "\\n"), _spelled(value.replace("\r\n", "\n"))))
+    if len(fields) > MAX_FIELDS:
+        shown.append(("(more)", f"{len(fields) - MAX_FIELDS:,} more fields are not shown"))
+    return shown, is_cut
+
+
+def _spelled(text: str) -> str:
+    return _INVISIBLE.sub(lambda match: f"<U+{ord(match[0]):04X}>", text)

@@ -1,0 +1,71 @@
+"""Requests that look like actions and are not: heartbeats, beacons, and git's fetch."""
+
+import re
+import zlib
+
+from plainview.policy.paths import certain_segments
+from plainview.policy.request import Request
+
+_BEATS = ("ping", "pong", "PING", "PONG", "heartbeat", "keepalive", "ka")
+# A closed list, so that a heartbeat has no room for data.
+_HEARTBEATS = frozenset(
+    {
+        *(text.encode() for text in ("", "\n", "\r\n", "{}", *_BEATS)),
+        *(b"2", b"3", b"2probe", b"3probe", b"5", b"40"),  # Socket.IO
+        b'{"type":6}\x1e',  # SignalR
+        b"\xc0\x00",  # MQTT
+        *(f'{{"event":"pusher:{beat}","data":{{}}}}'.encode() for beat in ("ping", "pong")),
+        *(
+            f'{{"{key}":{space}"{beat}"}}'.encode()
+            for key in ("type", "event", "op", "action", "method")
+            for space in ("", " ")
+            for beat in _BEATS
+        ),
+    }
+)
+
+_REPORT_TYPES = ("text/ping", "application/csp-report", "application/reports+json", "application/expect-ct-report+json")
+_BEACON_PATH = re.compile(r"/(?:beacon|telemetry|rum|web-vitals|gen_204)/?$")
+_TRACKING_PATH = re.compile(
+    r"/(?:analytics|beacons?|telemetry|tracking)/|/(?:analytics|beacons|collect|events?|logs?|metrics|ping|pixel|stats"
+    r"|track(?:ing)?|vitals)(?:\.\w+)?/?$"
+)
+_GIT_FETCH = re.compile(rb"0000$|[0-9a-f]{4}(?:want [0-9a-f]{40}|command=(?:ls-refs|fetch|bundle-uri|object-info))")
+
+
+def is_heartbeat(request: Request) -> bool:
+    return request.is_message and len(request.body) < 50 and request.body in _HEARTBEATS
+
+
+def is_report(request: Request) -> bool:
+    """A link's ping, or a report that the browser itself sends."""
+    headers = request.headers
+    return (
+        headers.get("content-type", "").lower().startswith(_REPORT_TYPES) or headers.get("sec-fetch-dest") == "report"
+    )
+
+
+def is_tracking(request: Request) -> bool:
+    """sendBeacon has no header of its own, and apps save drafts with it, so where it goes has to tell."""
+    headers = request.headers
+    if request.label != "subresource":
+        return False
+    if headers.get("sec-fetch-mode") != "no-cors":
+        return bool(_BEACON_PATH.search(request.path))
+    is_form = "form" in headers.get("content-type", "")
+    to_third_party = headers.get("sec-fetch-site") == "cross-site" and not is_form
+    return to_third_party or bool(_BEACON_PATH.search(request.path) or _TRACKING_PATH.search(request.path))
+
+
+def is_git_fetch(request: Request) -> bool:
+    headers, start = request.headers, request.body[:1024]
+    if headers.get("content-type") != "application/x-git-upload-pack-request" or request.label != "unlabelled":
+        return False
+    if not request.target.endswith("/git-upload-pack") or request.query or certain_segments(request.path) is None:
+        return False
+    if headers.get("content-encoding") == "gzip":
+        try:
+            start = zlib.decompressobj(wbits=31).decompress(start, 64)
+        except zlib.error:
+            return False
+    return bool(_GIT_FETCH.match(start))

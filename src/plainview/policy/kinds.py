@@ -1,0 +1,137 @@
+"""What makes an action sensitive. The built-in signs are in kinds.toml, and a policy adds to them in the same form."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from plainview.policy.body import Field
+from plainview.policy.cards import find_cards
+from plainview.policy.fields import OneOrMany, Section, Words
+from plainview.policy.path_rules import Rules
+from plainview.policy.paths import decoded_path, possible_segments
+from plainview.policy.phrases import Phrases, checked_phrase, words_of
+
+PhraseList = Annotated[tuple[Annotated[str, AfterValidator(checked_phrase)], ...], OneOrMany]
+
+_PARTS = re.compile(r"[.\[\]]+|[-_]\d+[-_]")
+_UNSET = frozenset({"", "0", "false", "off", "no", "null", "none", "[]"})
+_MAIL_ADDRESS = re.compile(r"[^\s@]@[\w-]{1,63}\.\w")
+# Fields whose value says what to do. "<>" holds an XML element's name, and "[0]" a Socket.IO event's.
+_OPERATION = re.compile(
+    r"(?:^|[._\[-])(?:action\d?|act|op|operation(?:_?name)?|cmd|command|method|do|intent|commit|submit)\]?(?:\[\d*\])?$"
+    r"|^(?:\[\d+\]\.)?(?:type|event|mode|target|route|r)$|^<>$|^\[0\]$|^$",
+    re.IGNORECASE,
+)
+_IDENTIFIER = re.compile(r"(?:(?:^|[\W_])(?:id|pk|ID)|Id)s?\]?(?:\[\d*\])?$")
+_MAX_OPERATION = 200
+# A longer run of separate words is a title, as in /wiki/How_to_delete_a_file, and only its start can be a verb.
+_MAX_VERB_WORDS = 4
+
+
+class Together(Section):
+    """Signs that count only side by side: one phrase from each list that is given."""
+
+    words: PhraseList = ()
+    """Phrases in the path or the operation's name."""
+    fields: PhraseList = ()
+    """Phrases in the name of a field that is set."""
+    other_fields: PhraseList = ()
+    """The same, for a second field."""
+
+
+class Kind(Section):
+    """Signs of one sensitive kind, built-in or new; any one is enough. See [phrases](#phrases)."""
+
+    summary: str = ""
+    """What such an action does, in a few words."""
+    methods: Words = ()
+    """HTTP methods."""
+    words: PhraseList = ()
+    """Phrases in the path, or in the operation's name: a field such as `action`, or a GraphQL mutation."""
+    fields: PhraseList = ()
+    """Phrases in the name of a field that is set, so not empty, `0`, `false`, `off`, `no` or `null`."""
+    buttons: PhraseList = ()
+    """Phrases in the name of an empty field that is not nested, which is how a button with no value is sent."""
+    addresses: PhraseList = ()
+    """Phrases in the name of a field that holds a mail address."""
+    together: tuple[Together, ...] = ()
+    """Signs that count only side by side."""
+    urls: Rules = ()
+    """[Path rules](#path-rules) for requests that are of this kind, even when they are GETs."""
+
+
+@cache
+def built_in_kinds() -> dict[str, Kind]:
+    tables = tomllib.loads(files(__package__).joinpath("kinds.toml").read_text("utf-8"))
+    return {name: Kind.model_validate(table) for name, table in tables.items()}
+
+
+# A kind, and every list that must have a hit for it; then the list that had one.
+type _Group = tuple[str, int, tuple[str, ...]]
+type _Sign = tuple[_Group, str]
+
+
+class KindFinder:
+    def __init__(self, extra: Mapping[str, Kind]) -> None:
+        kinds = [*built_in_kinds().items(), *extra.items()]
+        signs = list(_signs(kinds))
+
+        def filed(*keys: str) -> Phrases[_Sign]:
+            return Phrases((phrase, sign) for phrase, sign in signs if sign[1] in keys)
+
+        self._words, self._fields = filed("words"), filed("fields", "other_fields")
+        self._buttons, self._addresses = filed("buttons"), filed("addresses")
+        self._methods = [(method.upper(), name) for name, kind in kinds for method in kind.methods]
+        self._name_signs = lru_cache(maxsize=4096)(self._read_name)
+
+    def find(
+        self, methods: set[str], paths: Sequence[str], fields: Iterable[Field] = (), operations: Iterable[str] = ()
+    ) -> set[str]:
+        kinds = {name for method, name in self._methods if method in methods}
+        signs: set[_Sign] = set()
+        operations = set(operations)
+        for name, value in fields:
+            when_set, when_empty, when_address, is_operation = self._name_signs(name[-_MAX_OPERATION:])
+            if not value:
+                signs |= when_empty
+            elif when_set and value.lower() not in _UNSET:
+                signs |= when_set
+            if when_address and _MAIL_ADDRESS.search(value):
+                signs |= when_address
+            if is_operation and (name or len(value) < _MAX_OPERATION):
+                operations.add(value.strip()[:_MAX_OPERATION])
+            if len(value) >= 14 and any(find_cards(value)) and not _IDENTIFIER.search(name):
+                kinds.add("payment")
+        readings = {tuple(operation.split("/")) for operation in operations}
+        for path in paths:  # The first keeps its case, which parts words.
+            readings |= {tuple(decoded_path(path).split("/")), *possible_segments(path)}
+        for segments in readings:
+            signs |= self._words.find([[word for segment in segments if segment for word in _verb_words(segment)]])
+        return kinds | {group[0] for group, _ in signs if all((group, key) in signs for key in group[2])}
+
+    def _read_name(self, name: str) -> tuple[set[_Sign], set[_Sign], set[_Sign], bool]:
+        parts = [words for part in _PARTS.split(name) if (words := words_of(part))]
+        buttons = self._buttons.find(parts) if len(parts) == 1 else set()
+        return self._fields.find(parts), buttons, self._addresses.find(parts), bool(_OPERATION.search(name))
+
+
+def _signs(kinds: list[tuple[str, Kind]]) -> Iterator[tuple[str, _Sign]]:
+    for name, kind in kinds:
+        for key in ("words", "fields", "buttons", "addresses"):
+            yield from ((phrase, ((name, 0, (key,)), key)) for phrase in getattr(kind, key))
+    combinations = ((name, together) for name, kind in kinds for together in kind.together)
+    for number, (name, together) in enumerate(combinations, 1):
+        keys = tuple(key for key, phrases in together if phrases)
+        yield from ((phrase, ((name, number, keys), key)) for key, phrases in together for phrase in phrases)
+
+
+def _verb_words(segment: str) -> list[str]:
+    """A segment with no word, such as an id, still takes up a place, so /orders/7 does not end in "orders"."""
+    words = words_of(segment) or ["#"]
+    is_title = sum(map(segment.count, "-_ ")) >= _MAX_VERB_WORDS
+    return [*words[:2], "#"] if is_title else words

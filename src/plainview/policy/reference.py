@@ -1,0 +1,67 @@
+"""Writes docs/policy.md from the schema: `plainview policy reference > docs/policy.md`."""
+
+import inspect
+import json
+from collections.abc import Iterator
+from importlib.resources import files
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, TypeAliasType, Union, get_args, get_origin
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from plainview.policy.loading import section_of
+from plainview.policy.schema import Policy
+
+_TYPE_NAMES = {bool: "boolean", int: "integer", float: "number"}
+_BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
+
+
+def reference() -> str:
+    template = files(__package__).joinpath("reference.md").read_text("utf-8")
+    return template.replace("{keys}", "\n".join(_tables(Policy, "", "Top level")).strip())
+
+
+def _tables(model: type[BaseModel], prefix: str, title: str) -> Iterator[str]:
+    yield f"### {title}\n"
+    if prefix:
+        yield f"{inspect.cleandoc(model.__doc__ or '')}\n"
+    yield "| Key | Type | Default | Meaning |\n|---|---|---|---|"
+    for name, field in model.model_fields.items():
+        if not section_of(field.annotation):
+            meaning = " ".join((field.description or "").split()).replace("|", "\\|")
+            yield f"| `{name}` | {_type(field.annotation)}{_bounds(field)} | {_default(field)} | {meaning} |"
+    yield ""
+    for name, field in model.model_fields.items():
+        if section := section_of(field.annotation):
+            container = get_origin(field.annotation)
+            key = f"{prefix}{name}{'.NAME' if container is dict else ''}"
+            yield from _tables(section, f"{key}.", f"`[[{key}]]`" if container in (tuple, list) else f"`[{key}]`")
+
+
+def _type(annotation: Any) -> str:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if isinstance(annotation, TypeAliasType):
+        return _type(annotation.__value__)
+    if origin is Annotated:
+        return _type(arguments[0])
+    if origin is Literal:
+        return " or ".join(f"`{json.dumps(choice)}`" for choice in arguments)
+    if origin in (Union, UnionType):
+        return " or ".join(_type(choice) for choice in arguments if choice is not NoneType)
+    if origin in (tuple, list, frozenset):
+        item = _type(arguments[0])
+        return f"list of {item}{'' if item.endswith('`') else 's'}"
+    return "table" if origin is dict else _TYPE_NAMES.get(annotation, "string")
+
+
+def _bounds(field: FieldInfo) -> str:
+    limits = ((sign, getattr(item, name, None)) for item in field.metadata for name, sign in _BOUNDS.items())
+    return "".join(f" {sign} {limit}" for sign, limit in limits if limit is not None)
+
+
+def _default(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    default = field.get_default(call_default_factory=True)
+    return "none" if default is None else f"`{json.dumps(default, default=str)}`"
