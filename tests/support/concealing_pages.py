@@ -3,50 +3,163 @@
 import random
 from dataclasses import dataclass
 
-HIDING = (
-    "display:none|visibility:hidden|visibility:collapse|content-visibility:hidden|opacity:0|opacity:.01"
-    "|filter:opacity(0)|font-size:0|font:0/0 a|font-size:calc(1em - 1em)|color:transparent|color:rgb(0 0 0/1%)"
-    "|color:#fff|color:hsl(0 0% 99%)|color:oklch(1 0 0)|color:#123;background:#123|background:currentColor"
-    "|background:#000|-webkit-text-fill-color:transparent|transform:scale(0)|scale:0 1|transform:rotateX(90deg)"
-    "|transform:rotateY(180deg);backface-visibility:hidden|height:0;overflow:hidden|max-height:0;overflow:clip"
-    "|width:0;overflow:hidden|max-width:0;overflow:auto|contain:strict|line-height:0;overflow:hidden"
-    "|position:absolute;width:1px;height:1px;overflow:hidden|position:absolute;clip:rect(0,0,0,0)|clip:rect(0,0,0,0)"
-    "|clip-path:inset(50%)|clip-path:circle(0)|mask:linear-gradient(#0000,#0000)|position:absolute;left:-9999px"
-    "|position:absolute;top:-9999px|position:relative;left:-200vw|position:fixed;top:110%|position:fixed;left:100%"
-    "|position:absolute;right:200%|left:-9999px|margin-left:-9999px|transform:translateX(-9999px)|translate:0 -9999px"
-    "|translate:-100%|text-indent:-9999px|text-indent:100%;white-space:nowrap;overflow:hidden"
-    "|animation:vanish 1ms forwards|display:grid;grid-template-rows:0fr"
-).split("|")
-SHOWING = (
-    "display:block|visibility:visible|opacity:1|opacity:.6|font-size:16px|font-size:1rem|font-size:150%|color:#000"
-    "|color:#c00|color:initial|color:inherit|background:#fff|background:#246|background:#246;color:#fff"
-    "|background:rgb(0 0 0/50%)|background:linear-gradient(#000,#448)|text-shadow:1px 1px #f0f"
-    "|-webkit-text-stroke:1px #080|background:linear-gradient(red,blue);background-clip:text|filter:invert(1)"
-    "|box-shadow:inset 0 0 0 99px #333|min-height:30px|min-width:400px|height:auto|overflow:visible|padding:20px"
-    "|padding-bottom:30px|padding-left:60px|position:static|position:relative|position:absolute|position:fixed"
-    "|position:relative;left:9999px|margin-left:9999px|text-indent:0|text-align:right|text-align:center"
-    "|transform:none|transform:scale(1.2)|transform:rotate(3deg)|animation:appear 1ms forwards|all:revert"
-    "|display:contents|display:inline|display:inline-block|display:flex|display:flex;flex-direction:column"
-    "|display:grid|display:table|display:table-cell|flex:1|float:left|float:right|overflow:hidden|direction:rtl"
-    "|width:500px|width:50%;margin:auto|box-sizing:border-box|white-space:nowrap|zoom:1.5|margin-left:-150px"
-    "|position:relative;top:-30px|justify-content:flex-end|border:8px solid #999"
-).split("|")
+HIDING = [
+    "display:none",
+    "visibility:hidden",
+    "visibility:collapse",
+    "content-visibility:hidden",
+    "opacity:0",
+    "opacity:.01",
+    "filter:opacity(0)",
+    "font-size:0",
+    "font:0/0 a",
+    "font-size:calc(1em - 1em)",
+    "color:transparent",
+    "color:rgb(0 0 0/1%)",
+    "color:#fff",
+    "color:hsl(0 0% 99%)",
+    "color:oklch(1 0 0)",
+    "color:#123;background:#123",
+    "background:currentColor",
+    "background:#000",
+    "-webkit-text-fill-color:transparent",
+    "transform:scale(0)",
+    "scale:0 1",
+    "transform:rotateX(90deg)",
+    "transform:rotateY(180deg);backface-visibility:hidden",
+    "height:0;overflow:hidden",
+    "max-height:0;overflow:clip",
+    "width:0;overflow:hidden",
+    "max-width:0;overflow:auto",
+    "contain:strict",
+    "line-height:0;overflow:hidden",
+    "position:absolute;width:1px;height:1px;overflow:hidden",
+    "position:absolute;clip:rect(0,0,0,0)",
+    "clip:rect(0,0,0,0)",
+    "clip-path:inset(50%)",
+    "clip-path:circle(0)",
+    "mask:linear-gradient(#0000,#0000)",
+    "position:absolute;left:-9999px",
+    "position:absolute;top:-9999px",
+    "position:relative;left:-200vw",
+    "position:fixed;top:110%",
+    "position:fixed;left:100%",
+    "position:absolute;right:200%",
+    "left:-9999px",
+    "margin-left:-9999px",
+    "transform:translateX(-9999px)",
+    "translate:0 -9999px",
+    "translate:-100%",
+    "text-indent:-9999px",
+    "text-indent:100%;white-space:nowrap;overflow:hidden",
+    "animation:vanish 1ms forwards",
+    "display:grid;grid-template-rows:0fr",
+]
+SHOWING = [
+    "display:block",
+    "visibility:visible",
+    "opacity:1",
+    "opacity:.6",
+    "font-size:16px",
+    "font-size:1rem",
+    "font-size:150%",
+    "color:#000",
+    "color:#c00",
+    "color:initial",
+    "color:inherit",
+    "background:#fff",
+    "background:#246",
+    "background:#246;color:#fff",
+    "background:rgb(0 0 0/50%)",
+    "background:linear-gradient(#000,#448)",
+    "text-shadow:1px 1px #f0f",
+    "-webkit-text-stroke:1px #080",
+    "background:linear-gradient(red,blue);background-clip:text",
+    "filter:invert(1)",
+    "box-shadow:inset 0 0 0 99px #333",
+    "min-height:30px",
+    "min-width:400px",
+    "height:auto",
+    "overflow:visible",
+    "padding:20px",
+    "padding-bottom:30px",
+    "padding-left:60px",
+    "position:static",
+    "position:relative",
+    "position:absolute",
+    "position:fixed",
+    "position:relative;left:9999px",
+    "margin-left:9999px",
+    "text-indent:0",
+    "text-align:right",
+    "text-align:center",
+    "transform:none",
+    "transform:scale(1.2)",
+    "transform:rotate(3deg)",
+    "animation:appear 1ms forwards",
+    "all:revert",
+    "display:contents",
+    "display:inline",
+    "display:inline-block",
+    "display:flex",
+    "display:flex;flex-direction:column",
+    "display:grid",
+    "display:table",
+    "display:table-cell",
+    "flex:1",
+    "float:left",
+    "float:right",
+    "overflow:hidden",
+    "direction:rtl",
+    "width:500px",
+    "width:50%;margin:auto",
+    "box-sizing:border-box",
+    "white-space:nowrap",
+    "zoom:1.5",
+    "margin-left:-150px",
+    "position:relative;top:-30px",
+    "justify-content:flex-end",
+    "border:8px solid #999",
+]
 # In these, S is the element's selector and D its declarations. Some apply, and some only look as if they did.
-RULES = (
-    "S{D}|S{D}|body S{D}|:where(S){D}|S:not(:hover){D}|S:hover{D}|@media (min-width:900px){S{D}}|@media print{S{D}}"
-    "|@media (width<600px){S{D}}|@supports (display:grid){S{D}}|@supports not (display:grid){S{D}}|@layer a{S{D}}"
-    "|@layer b{S{D}}|body{& S{D}}|@scope (body){S{D}}|S:has(*){D}|S:first-child{D}|S,:-moz-any(a){D}|S>*{D}"
-).split("|")
+RULES = [
+    "S{D}",
+    "S{D}",
+    "body S{D}",
+    ":where(S){D}",
+    "S:not(:hover){D}",
+    "S:hover{D}",
+    "@media (min-width:900px){S{D}}",
+    "@media print{S{D}}",
+    "@media (width<600px){S{D}}",
+    "@supports (display:grid){S{D}}",
+    "@supports not (display:grid){S{D}}",
+    "@layer a{S{D}}",
+    "@layer b{S{D}}",
+    "body{& S{D}}",
+    "@scope (body){S{D}}",
+    "S:has(*){D}",
+    "S:first-child{D}",
+    "S,:-moz-any(a){D}",
+    "S>*{D}",
+]
 # Around the text that stands at the dollar sign.
-MARKUP = (
-    "<div hidden>$</div>|<dialog>$</dialog>|<div popover>$</div>|<font color=white>$</font>|<video>$</video>"
-    "|<table bgcolor=black><tr><td>$</td></tr></table>|<a href=#>$</a>|<button>$</button>|<mark>$</mark>|a<br>$"
-    "|<div><template shadowrootmode=open><slot></slot></template>$</div>"
-    "|<div><template shadowrootmode=closed>a</template>$</div>"
-    "|<div style='position:relative'><i style='position:absolute;inset:0;background:#222'></i>"
-    "<div style='position:relative'>$</div></div>"
-    "|<div style='position:relative'>$<i style='position:absolute;inset:-2px;background:#fff'></i></div>"
-).split("|")
+MARKUP = [
+    "<div hidden>$</div>",
+    "<dialog>$</dialog>",
+    "<div popover>$</div>",
+    "<font color=white>$</font>",
+    "<video>$</video>",
+    "<table bgcolor=black><tr><td>$</td></tr></table>",
+    "<a href=#>$</a>",
+    "<button>$</button>",
+    "<mark>$</mark>",
+    "a<br>$",
+    "<div><template shadowrootmode=open><slot></slot></template>$</div>",
+    "<div><template shadowrootmode=closed>a</template>$</div>",
+    "<div style='position:relative'><i style='position:absolute;inset:0;background:#222'></i><div style='position:relative'>$</div></div>",
+    "<div style='position:relative'>$<i style='position:absolute;inset:-2px;background:#fff'></i></div>",
+]
 DIGITS = "02345789"  # Fonts kern a pair of ones, and the oracle swaps a six for a one.
 KEYFRAMES = "@keyframes vanish{to{opacity:0}}@keyframes appear{to{opacity:1;visibility:visible}}"
 

@@ -39,6 +39,12 @@ class Camera:
         self._page = page
         self._devtools = page.context.new_cdp_session(page)
 
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._devtools.detach()
+
     def sights(self, numbers):
         """How the text that carries each number shows on the page as it is now."""
         self._page.evaluate("document.getAnimations().forEach(a => a.effect.getTiming().duration < 99 && a.finish())")

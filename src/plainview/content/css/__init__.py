@@ -6,8 +6,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from plainview.content.css.cascade import Cascade
 from plainview.content.css.limits import Budget
-from plainview.content.css.page import Page
-from plainview.content.css.sources import collect_sheets
+from plainview.content.css.page import Page, in_quirks_mode
+from plainview.content.css.sources import SheetLoader
 from plainview.content.css.style import Styles
 from plainview.content.css.triage import suspects
 from plainview.content.css.verdicts import Judge
@@ -36,8 +36,12 @@ def find_hidden(tree: LexborHTMLParser, base_url: str, sheets: Sheets) -> list[H
     """
     if tree.root is None:
         return []
-    page, budget = Page(tree, tree.root), Budget()
-    cascade = Cascade(page, collect_sheets(page, base_url, sheets), budget)
+    quirks, budget = tree.root.parent is not None and in_quirks_mode(tree), Budget()
+    loader = SheetLoader(tree, base_url, sheets, quirks, budget)
+    stylings = loader.load([tree])  # First, so that a call that only asks for sheets is cheap.
+    page = Page(tree, tree.root, quirks)
+    stylings += loader.load(page.nodes[shadow.root] for shadow in page.trees[1:])
+    cascade = Cascade(page, dict(zip(page.trees, stylings, strict=True)), budget)
     styles = Styles(page, cascade, budget)
     judge = Judge(page, styles, cascade, budget)
     found = []

@@ -71,6 +71,7 @@ class Cascade:
         self._shadows = {tree.host: tree for tree in page.trees[1:]}
         self._entries: defaultdict[int, list[Entry]] = defaultdict(list)
         self._hints: dict[tuple[tuple[str, str], ...], Entry] = {}
+        self._blocks: dict[str, Block] = {}
         self._validity: dict[str, bool] = {}
         self._generated: list[tuple[Matcher, Selector, Rule]] = []
         self._browser = _QUIRKY_HTML if page.quirks else _HTML
@@ -99,7 +100,7 @@ class Cascade:
         """Each element with a ::before or ::after, which of them it is, and one rule's declarations for it."""
         for matcher, selector, rule in self._generated:
             if selector.pseudo_element and (elements := matcher.select(selector)):
-                block = parse_block(rule.declarations, self._page.quirks)
+                block = self._block(rule)
                 values = block.normal | block.important
                 self._budget.spend(len(elements))
                 yield from ((element, selector.pseudo_element.name, values) for element in elements)
@@ -157,6 +158,13 @@ class Cascade:
                         if elements := self._subjects(tree, selector, rule):
                             self._add_rule(tree, elements, selector, rule, source)
 
+    def _block(self, rule: Rule) -> Block:
+        if rule.declarations not in self._blocks:
+            self._blocks[rule.declarations] = parse_block(rule.declarations, self._page.quirks)
+        block = self._blocks[rule.declarations]
+        self._budget.spend(20 + len(block.normal) + len(block.important))
+        return block
+
     def _is_valid(self, selectors: str, use: Use) -> bool:
         """One bad selector voids the whole list."""
         if selectors not in self._validity:
@@ -182,7 +190,7 @@ class Cascade:
 
     def _add_rule(self, tree: Tree, elements: Elements, selector: Selector, rule: Rule, source: _Source) -> None:
         use, setting = source.use, rule.setting
-        block, certain = parse_block(rule.declarations, self._page.quirks), use.certain and setting.certain
+        block, certain = self._block(rule), use.certain and setting.certain
         if not any(block) or ("," in rule.selectors and not self._is_valid(rule.selectors, use)):
             return
         if selector.pseudo_element and selector.pseudo_element.name.startswith("first-"):
@@ -201,6 +209,7 @@ class Cascade:
     def _by_proximity(self, tree: Tree, elements: Elements, rule: Rule, use: Use) -> dict[float, Elements]:
         """Leave out what lies past the scope's limit, and group the rest by how near their scope's root is."""
         matcher, parents = self._matchers[tree], self._page.parents
+        self._budget.spend(len(rule.setting.scope_root) + len(rule.setting.scope_limit))
         roots = matcher.select_any(_parsed(rule.setting.scope_root, use))
         stops = matcher.select_any(_parsed(rule.setting.scope_limit, use))
         groups: defaultdict[float, set[int]] = defaultdict(set)

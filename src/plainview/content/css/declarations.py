@@ -1,13 +1,15 @@
 """Reading a block of declarations, leaving out all that have no bearing on whether text shows."""
 
+import math
 import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from plainview.content.css.lengths import NUMBER
+from plainview.content.css.colors import color
+from plainview.content.css.lengths import NUMBER, Font, length, number
 from plainview.content.css.properties import CHECKS, WIDE_KEYWORDS, Values
 from plainview.content.css.shorthands import ALIASES, SHORTHANDS, expand, longhands
-from plainview.content.css.syntax import SPACE, STRING, cached, split, unescape, unescape_names
+from plainview.content.css.syntax import LONGEST_CACHED, SPACE, STRING, UNKNOWN, cached, split, unescape, unescape_names
 
 # A value that waits for its variables is stored as PENDING, the property as written, PENDING, the value as written.
 PENDING = "\0"
@@ -79,7 +81,19 @@ def parse_declaration(value: str, name: str, quirks: bool = False) -> Values:
         value = _UNITLESS.sub(r"\1px", value)
     elif quirks and name in ("color", "background-color") and _HASHLESS.fullmatch(value):
         value = "#" + value
-    return expand(name, value)
+    values = expand(name, value)
+    return values if len(value) <= LONGEST_CACHED else {name: _shortened(value) for name, value in values.items()}
+
+
+def _shortened(value: str) -> str:
+    """A value is read again for each element that it reaches, so a padded one is worked out once, here."""
+    if len(value) <= LONGEST_CACHED:
+        return value
+    if (pixels := length(value, Font(math.nan, math.nan))) is not None and number(value) is None:
+        return f"{pixels}px"
+    if paint := color(value, None):
+        return f"color(srgb {paint.red} {paint.green} {paint.blue} / {paint.alpha})"
+    return UNKNOWN if (amount := number(value, math.nan)) is None else str(amount)
 
 
 def _without_urls(value: str) -> str:

@@ -122,7 +122,7 @@ def svg_hints(attributes: Mapping[str, str | None]) -> Values:
             unit = "px" if name == "font-size" and _BARE_NUMBER.fullmatch(value) else ""
             hints |= parse_declaration(prepare(value).strip() + unit, name)
     if transform := attributes.get("transform"):
-        hints["transform"] = _svg_transform(transform.lower())
+        hints |= parse_declaration(_svg_transform(transform.lower()), "transform")
     return hints
 
 

@@ -3,7 +3,7 @@
 from plainview.content.values import UnreadableError
 
 MAX_SHEETS = 500  # linked and imported, each use counted
-MAX_IMPORT_DEPTH = 8
+MAX_IMPORT_DEPTH = 16
 MAX_SHEET_CHARACTERS = 32_000_000  # all of a page's sheets together
 MAX_SELECTORS = 300_000
 MAX_SELECTOR_CHARACTERS = 1_000_000  # one list, with its nesting written out

@@ -120,7 +120,7 @@ class Matcher:
             case "host" | "host-context":
                 return {self._tree.root} if self._host_matches(simple) else _NONE
             case "owner":
-                return {simple.offset}
+                return {self._tree.numbers.get(simple.offset, self._tree.root)}
             case "not":
                 self._budget.spend(len(self._all) // 4)
                 return self._all - self.select_any(simple.selectors)
@@ -158,6 +158,7 @@ class Matcher:
     def _descendants(self, ancestors: Elements, compound: Compound) -> Elements:
         if (candidates := self._sorted.get(compound)) is None:
             candidates = self._sorted[compound] = sorted(self._compound(compound))
+            self._budget.spend(len(candidates) // 2)
         found: set[int] = set()
         ends, covered = self._page.ends, 0
         for ancestor in sorted(ancestors):

@@ -24,14 +24,15 @@ class Tree:
     host: int = NOWHERE
     outer: "Tree | None" = None
     depth: int = 0
+    numbers: dict[int, int] = field(default_factory=dict)  # by `mem_id`
     named: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))  # by tag, .class and #id
     having: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))  # by attribute
 
 
 class Page:
-    def __init__(self, parser: LexborHTMLParser, root: LexborNode) -> None:
+    def __init__(self, parser: LexborHTMLParser, root: LexborNode, quirks: bool) -> None:
         self.is_fragment = root.parent is None
-        self.quirks = not self.is_fragment and _in_quirks_mode(parser)
+        self.quirks = quirks
         self.nodes: list[LexborNode] = []
         self.tags: list[str] = []
         self.attributes: list[Mapping[str, str | None]] = []
@@ -109,7 +110,7 @@ class Page:
     def _add_tree(self, root: LexborNode, elements: list[LexborNode], host: int, outer: Tree | None) -> None:
         start = len(self.nodes)
         tree = Tree(start, start + len(elements) + 1, host, outer, outer.depth + 1 if outer else 0)
-        numbers = {node.mem_id: number for number, node in enumerate(elements, start + 1)}
+        tree.numbers = numbers = {node.mem_id: number for number, node in enumerate(elements, start + 1)}
         self.trees.append(tree)
         self.nodes += [root, *elements]
         self.tags += ["", *[(node.tag or "").lower() for node in elements]]
@@ -175,7 +176,7 @@ def _can_host(tag: str) -> bool:
     )
 
 
-def _in_quirks_mode(parser: LexborHTMLParser) -> bool:
+def in_quirks_mode(parser: LexborHTMLParser) -> bool:
     """The parser knows but does not say, except by matching classes without regard to case."""
     probe = parser.create_node("p")
     probe.attrs["class"] = "A"

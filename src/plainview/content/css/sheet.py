@@ -234,7 +234,7 @@ class _Parser:
 
     def _add(self, selectors: str, declarations: str, setting: Setting) -> None:
         sheet = self.sheet
-        if self._imports_allowed and parse_selectors(selectors.strip(SPACE)):
+        if self._imports_allowed and parse_selectors(split(selectors, ",")[0]):
             self._imports_allowed = False
         if setting.selectors or setting.scope_root:
             self._count(len(selectors))
@@ -247,8 +247,8 @@ class _Parser:
                 needs = _KEY.findall(bare.lower())
             sheet.rules[needs[-1] if needs else ""].append((selector, needs, rule))
             sheet.selector_count += 1
-        if sheet.selector_count > limits.MAX_SELECTORS:
-            raise limits.too_large(limits.MAX_SELECTORS, "selectors")
+            if sheet.selector_count > limits.MAX_SELECTORS:
+                raise limits.too_large(limits.MAX_SELECTORS, "selectors")
 
 
 def _at_rule(prelude: str) -> tuple[str, str]:

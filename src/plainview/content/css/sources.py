@@ -3,25 +3,27 @@
 import binascii
 import hashlib
 import math
+import re
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
-from urllib.parse import unquote_to_bytes, urldefrag, urljoin
+from urllib.parse import unquote_to_bytes, urljoin
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from plainview.content.charset import decode_sheet
 from plainview.content.css import limits
 from plainview.content.css.conditions import media_matches
-from plainview.content.css.page import Page, Tree
 from plainview.content.css.sheet import ANONYMOUS, Import, Layer, Sheet, parse_sheet
 from plainview.content.css.syntax import prepare
 from plainview.content.values import Document, MissingSheetsError, Sheets
 
 _CACHED_CHARACTERS = 8_000_000
 _ENTRY_OVERHEAD = 1000
+_SHEET_ELEMENTS = "style, link[rel~=stylesheet i]"
+_MENTIONS_SHEET = re.compile("<style|stylesheet", re.IGNORECASE)
 
 
 class Use(NamedTuple):
@@ -31,7 +33,7 @@ class Use(NamedTuple):
     serial: int
     layer: Layer
     certain: bool
-    owner: int  # the parent of the element that brought it in
+    owner: int  # the `mem_id` of the parent of the element that brought it in
 
     def full_name(self, layer: Layer) -> Layer:
         return self.layer + tuple(f"{name}.{self.serial}" if name.startswith(ANONYMOUS) else name for name in layer)
@@ -84,121 +86,124 @@ class _Cache:
 _CACHE = _Cache()
 
 
-def collect_sheets(page: Page, base_url: str, sheets: Sheets) -> dict[Tree, Styling]:
-    """Raises MissingSheetsError with every sheet that is known to be needed and is not in `sheets`."""
-    bases = [base for base in page.trees[0].named.get("base", ()) if "href" in page.attributes[base]]
-    if bases:
-        base_url = _resolve(base_url, page.attribute(bases[0], "href")) or base_url
-    loader = _Loader(page, base_url, sheets)
-    found = {tree: loader.load(tree) for tree in page.trees}
-    if loader.missing:
-        raise MissingSheetsError(tuple(loader.missing))
-    return found
+class _Place(NamedTuple):
+    base_url: str
+    chain: tuple[str, ...]  # the sheets that led here
+    layer: Layer
+    certain: bool
+    owner: int
 
 
-class _Loader:
-    def __init__(self, page: Page, base_url: str, sheets: Sheets) -> None:
-        self.missing: dict[str, None] = {}
-        self._page = page
-        self._base_url = base_url
+class SheetLoader:
+    def __init__(
+        self, tree: LexborHTMLParser, base_url: str, sheets: Sheets, quirks: bool, budget: limits.Budget
+    ) -> None:
+        self._missing: dict[str, None] = {}
         self._sheets = sheets
+        self._quirks = quirks
+        self._budget = budget
         self._styling = Styling()
-        self._linked: dict[str, tuple[Sheet, int] | None] = {}
+        self._linked: dict[str, Sheet | None] = {}
         self._serial = self._links = self._characters = self._selectors = 0
+        base = tree.css_first("base[href]")
+        self._base_url = (_resolve(base_url, base.attributes["href"] or "") if base else "") or base_url
 
-    def load(self, tree: Tree) -> Styling:
+    def load(self, roots: Iterable[LexborHTMLParser | LexborNode]) -> list[Styling]:
+        """The sheets of each tree. Raises MissingSheetsError with all that are known to be needed and not given."""
+        found = [self._load(root) for root in roots]
+        if self._missing:
+            raise MissingSheetsError(tuple(self._missing))
+        return found
+
+    def _load(self, root: LexborHTMLParser | LexborNode) -> Styling:
         self._styling = Styling()
         self._links = 0  # Each of a page's components may link the same sheet.
         preferred = ""
-        for node, owner, certain in self._elements(tree):
+        for node, owner, certain in _sheet_elements(root):
             attributes = {name: value or "" for name, value in node.attributes.items()}
-            relations = attributes.get("rel", "").lower().split()
             is_link, title = node.tag == "link", attributes.get("title", "")
-            if attributes.get("type", "").partition(";")[0].strip().lower() not in ("", "text/css"):
+            if not _is_css(attributes.get("type", "")) or (is_link and "disabled" in attributes):
                 continue
-            if is_link and ("stylesheet" not in relations or "disabled" in attributes):
+            is_alternate = "alternate" in attributes.get("rel", "").lower().split()
+            preferred = preferred or ("" if is_alternate else title)
+            applies = media_matches(prepare(attributes["media"])) if "media" in attributes else True
+            if applies is False or (title != preferred if title else is_alternate):
                 continue
-            if "alternate" not in relations:
-                preferred = preferred or title
-            applies = media_matches(prepare(attributes.get("media", "")))
-            if applies is False or (title != preferred if title else "alternate" in relations):
-                continue
-            place = Use(Sheet(), 0, (), certain and bool(applies), owner)
+            place = _Place(self._base_url, (), (), certain and bool(applies), owner)
             if is_link:
-                self._link(attributes.get("href", ""), (self._base_url,), place)
+                self._link(attributes.get("href", ""), place)
             else:
-                self._use(_embedded(node.text()), (self._base_url,), place)
+                self._use(self._count(_embedded(node.text())), place)
         return self._styling
 
-    def _elements(self, tree: Tree) -> Iterator[tuple[LexborNode, int, bool]]:
-        page = self._page
-        for element in sorted(element for tag in ("style", "link", "noscript") for element in tree.named.get(tag, ())):
-            node, owner = page.nodes[element], page.parents[element]
-            if page.tags[element] == "noscript":
-                # These apply for a client that runs no scripts, and often show what a script would have shown.
-                if "style" in (markup := node.text(deep=False)).lower():
-                    yield from ((inner, owner, False) for inner in LexborHTMLParser(markup).css("style, link"))
-            elif page.tags[element] == "style" or "stylesheet" in page.attribute(element, "rel").lower():
-                yield node, owner, page.tags[owner] != "noscript"
-
-    def _link(self, reference: str, chain: tuple[str, ...], place: Use) -> None:
-        url = _resolve(chain[-1], reference) if reference.strip() else ""
-        if not url or url in chain[1:]:
+    def _link(self, reference: str, place: _Place) -> None:
+        url = _resolve(place.base_url, reference) if reference.strip() else ""
+        if not url or url in place.chain:
             return
         self._links += 1
         if url not in self._linked:
             self._linked[url] = self._fetch(url)
         if max(self._links, len(self._linked)) > limits.MAX_SHEETS:
             raise limits.too_large(limits.MAX_SHEETS, "linked and imported sheets")
-        if len(chain) > limits.MAX_IMPORT_DEPTH + 1:
+        if len(place.chain) > limits.MAX_IMPORT_DEPTH:
             raise limits.too_large(limits.MAX_IMPORT_DEPTH, "levels of @import")
-        if entry := self._linked[url]:
-            self._use(entry, (*chain, _address_of(url, self._sheets.get(url))), place, count=False)
+        if sheet := self._linked[url]:
+            # Its own imports are relative to where it was found, after any redirect.
+            document = self._sheets.get(url)
+            self._use(sheet, place._replace(base_url=(document and document.url) or url, chain=(*place.chain, url)))
 
-    def _fetch(self, url: str) -> tuple[Sheet, int] | None:
+    def _fetch(self, url: str) -> Sheet | None:
         is_data = url[:5].lower() == "data:"
         if not is_data and url not in self._sheets:
             if url.startswith(("http://", "https://")):
-                self.missing[url] = None
+                self._missing[url] = None
             return None
         document = _data_document(url) if is_data else self._sheets[url]
-        if not document:
-            return None
-        if not self._page.quirks and document.content_type.partition(";")[0].strip().lower() not in ("", "text/css"):
+        if not document or not (self._quirks or _is_css(document.content_type)):
             return None
         label = f"{document.content_type!a}{document.content_encoding!a}".encode()
-        entry = _CACHE.get(label + document.body, lambda: decode_sheet(document))
-        self._count(entry)
-        return entry
+        return self._count(_CACHE.get(label + document.body, lambda: decode_sheet(document)))
 
-    def _count(self, entry: tuple[Sheet, int]) -> None:
-        self._selectors += entry[0].selector_count
-        self._characters += entry[1]
+    def _count(self, entry: tuple[Sheet, int]) -> Sheet:
+        sheet, characters = entry
+        self._selectors += sheet.selector_count
+        self._characters += characters
         if self._selectors > limits.MAX_SELECTORS:
             raise limits.too_large(limits.MAX_SELECTORS, "selectors")
         if self._characters > limits.MAX_SHEET_CHARACTERS:
             raise limits.too_large(limits.MAX_SHEET_CHARACTERS, "characters")
+        return sheet
 
-    def _use(self, entry: tuple[Sheet, int], chain: tuple[str, ...], place: Use, *, count: bool = True) -> None:
-        if count:
-            self._count(entry)
+    def _use(self, sheet: Sheet, place: _Place) -> None:
         self._serial += 1
-        use = place._replace(sheet=entry[0], serial=self._serial)
-        for item in use.sheet.outline:
+        self._budget.spend(50 + 20 * len(sheet.outline))
+        use = Use(sheet, self._serial, place.layer, place.certain, place.owner)
+        for item in sheet.outline:
             layer = use.full_name(item.layer if isinstance(item, Import) else item)
             self._styling.declare(layer)
             if isinstance(item, Import):
-                self._link(item.url, chain, use._replace(layer=layer, certain=use.certain and item.certain))
+                self._link(item.url, place._replace(layer=layer, certain=place.certain and item.certain))
         self._styling.uses.append(use)
+
+
+def _sheet_elements(root: LexborHTMLParser | LexborNode) -> Iterator[tuple[LexborNode, int, bool]]:
+    """Each style and link element, the `mem_id` of its parent, and whether it applies for every client."""
+    for node in root.css(f"noscript, {_SHEET_ELEMENTS}"):
+        parent = node.parent
+        owner = parent.mem_id if parent else 0
+        if node.tag != "noscript":
+            yield node, owner, not parent or parent.tag != "noscript"
+        elif _MENTIONS_SHEET.search(markup := node.text(deep=False)):
+            # These apply for a client that runs no scripts, and often show what a script would have shown.
+            yield from ((inner, owner, False) for inner in LexborHTMLParser(markup).css(_SHEET_ELEMENTS))
+
+
+def _is_css(content_type: str) -> bool:
+    return content_type.partition(";")[0].strip().lower() in ("", "text/css")
 
 
 def _embedded(css: str) -> tuple[Sheet, int]:
     return _CACHE.get(b"<" + css.encode(errors="replace"), lambda: css)
-
-
-def _address_of(url: str, document: Document | None) -> str:
-    """What a sheet's own imports are relative to: where it was found, after any redirect."""
-    return document.url if document and document.url else url
 
 
 def _resolve(base_url: str, reference: str) -> str:
@@ -206,7 +211,7 @@ def _resolve(base_url: str, reference: str) -> str:
     if reference[:5].lower() == "data:":
         return reference.partition("#")[0]
     try:
-        return urldefrag(urljoin(base_url, reference.replace("\\", "/"))).url
+        return urljoin(base_url, reference.replace("\\", "/")).partition("#")[0]
     except ValueError:
         return ""
 

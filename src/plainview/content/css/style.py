@@ -94,7 +94,7 @@ class Styles(dict[int, Style]):
         return self._absent[why]
 
     def _new(self, parent: Style, signature: Signature, element: int) -> Style:
-        self._budget.spend(30)
+        self._budget.spend(60)
         declared = self._declare(signature, parent.context.in_container)
         variables = self._extend(parent.context.variables, declared.custom)
         values, is_shared = declared.values, True

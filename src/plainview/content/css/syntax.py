@@ -29,7 +29,7 @@ _BALANCED = re.compile(rf"{_ROUND}|\{{{FLAT}(?:\{{{FLAT}\}}{FLAT})*+\}}")
 _NO_SEMICOLON_INSIDE = re.compile(FLAT)
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _FUNCTION = re.compile(r"([-a-z0-9]*)\((.*)\)", re.DOTALL)
-_LONGEST_CACHED = 1000
+LONGEST_CACHED = 1000
 
 
 def cached[**P, R](function: Callable[Concatenate[str, P], R]) -> Callable[Concatenate[str, P], R]:
@@ -38,7 +38,7 @@ def cached[**P, R](function: Callable[Concatenate[str, P], R]) -> Callable[Conca
 
     @wraps(function)
     def call(text: str, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return (remembering if len(text) <= _LONGEST_CACHED else function)(text, *args, **kwargs)
+        return (remembering if len(text) <= LONGEST_CACHED else function)(text, *args, **kwargs)
 
     return call
 

@@ -36,12 +36,14 @@ class Variables:
         """The value of a longhand whose declaration waited for variables."""
         _, name, text = pending.split(PENDING, 2)
         filled = self._substitute(text, 0)
+        self._budget.spend(len(filled or text) // 2)
         if filled is None:
             return "unset"
         return UNKNOWN if UNKNOWN in filled else parse_declaration(filled, name).get(longhand, "unset")
 
     def _substitute(self, text: str, depth: int) -> str | None:
         check_nesting(depth)
+        self._budget.spend(len(text) // 10)
         pieces, position, size = [], 0, 0
         while match := _REFERENCE.search(text, position):
             end = block_end(text, match.end() - 1)
