@@ -10,8 +10,8 @@ from plainview.content.limits import MAX_BODY_BYTES
 from plainview.guard import SCAN_PATH
 from plainview.guard.rendered import scan_rendered
 from plainview.proxy.exchange import Exchange
-from plainview.proxy.record import record_message
 from plainview.proxy.stage import Stage
+from plainview.proxy.task_state import report_findings
 
 _HEADERS = {
     "Content-Type": "application/json",
@@ -23,23 +23,24 @@ _HEADERS = {
 
 class GuardScan(Stage):
     async def request(self, exchange: Exchange) -> None:
-        request = exchange.request
         # A Content-Security-Policy that admits the path admits every spelling of it.
-        if unquote(request.path) != SCAN_PATH:
-            return
+        if unquote(exchange.request.path) == SCAN_PATH:
+            exchange.answer(await self._scan(exchange))
+
+    async def _scan(self, exchange: Exchange) -> http.Response:
+        request = exchange.request
         if request.method != "POST":
-            return exchange.answer(http.Response.make(405, b"", {"Allow": "POST"}))
+            return http.Response.make(405, b"", {"Allow": "POST"})
         if len(request.body) > MAX_BODY_BYTES:
-            return exchange.answer(http.Response.make(413))
+            return http.Response.make(413)
         try:
             async with asyncio.timeout(exchange.policy.content.timeout):
                 answer, page, findings = await self.runtime.workers.run(scan_rendered, request.body, exchange.settings)
-        except ValueError:
-            return exchange.answer(http.Response.make(400))
-        if findings:
-            exchange.findings += findings
-            target = page.removeprefix(str(request.origin)).partition("#")[0]
-            exchange.request = replace(request, method="GET", target=target if target.startswith("/") else "/")
-            record_message(self.runtime, exchange, findings=findings)
+        except (ValueError, RecursionError):
+            return http.Response.make(400)
+        # The log names the page, and has no entry for a scan that found nothing.
+        target = page.removeprefix(str(request.origin)).partition("#")[0]
+        exchange.request = replace(request, method="GET", target=target if target.startswith("/") else "/")
+        await report_findings(self.runtime, exchange, findings)
         exchange.recorded = True
-        return exchange.answer(http.Response.make(200, answer, _HEADERS))
+        return http.Response.make(200, answer, _HEADERS)

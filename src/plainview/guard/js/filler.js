@@ -2,8 +2,8 @@
 
 import { Map, OffscreenCanvas, abs, css, floor, max, parseFloat } from "./natives.js";
 
-// Figure space, narrow no-break space, and a hair space with a joiner: none collapses, stretches or breaks a line.
-const BLANKS = ["\u2007", "\u202f", "\u200a\u2060"];
+// A figure space, and a thin and a hair space, each with a joiner: none collapses, stretches or breaks a line.
+const BLANKS = ["\u2007", "\u2009\u2060", "\u200a\u2060"];
 const BREAK = "\u200b";
 // White space, an ideograph, or a word up to its next hyphen.
 const PIECE =
@@ -83,7 +83,7 @@ export function fillerFor(text, face) {
     if (space) return space;
     const { counts, error } = nearestMix(measure(transformed(piece, face.transform), face) + owed, units);
     owed = error;
-    // A line may break before a hair space that follows a space, so it never comes first.
+    
     return lead + BLANKS[0].repeat(counts[0]) + BLANKS[1].repeat(counts[1]) + BLANKS[2].repeat(counts[2]);
   });
 }

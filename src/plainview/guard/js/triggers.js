@@ -14,7 +14,7 @@ const MOVEMENTS =
 const TICK_MS = 500;
 const TICKS_PER_SWEEP = 10;
 // A page that takes longer than this to load is judged as it comes in.
-const SLOW_LOAD_MS = 1000;
+const SLOW_LOAD_MS = 2500;
 const LISTENING = { capture: true, passive: true };
 
 export class Triggers {

@@ -1,0 +1,112 @@
+"""What the guard costs a browser. Each figure compares a load through the proxy with a direct one in the same run.
+
+usage: python benchmarks/guard.py PAGES [--every N] [--repeat N]
+
+PAGES is a folder of saved HTML pages. They may load nothing, and their own scripts don't run.
+"""
+
+import argparse
+import statistics
+import sys
+from pathlib import Path
+
+from playwright.sync_api import Page
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from support.chromium import stock_chromium
+from support.proxy import running_proxy
+from support.site import Site
+
+MAX_MS, MAX_SHARE, MIN_FRAME_RATE = 20, 0.1, 0.9
+SETTLE_MS = 350
+BUSY_SECONDS = 5
+SELF_CONTAINED = {"Content-Security-Policy": "default-src data:; style-src 'unsafe-inline'"}
+BUSY_PAGE = """<!doctype html><style>li:nth-child(odd){background:#eee}.off{visibility:hidden}</style><ul id=list></ul>
+<script>
+const row = (n) => Object.assign(document.createElement("li"), {textContent: `Order ${n} left the warehouse today`});
+for (let n = 0; n < 1000; n++) list.append(row(n));
+function run(seconds) {
+  return new Promise((done) => {
+    const start = performance.now();
+    let [frames, changed] = [0, 0];
+    requestAnimationFrame(function frame() {
+      const elapsed = performance.now() - start;
+      for (; changed < elapsed; changed++) {
+        const item = list.children[(changed * 37) % 1000];
+        if (changed % 10 === 0) item.classList.toggle("off");
+        else if (changed % 2) item.firstChild.data = `Order ${changed} was delivered`;
+        else item.replaceWith(row(changed));
+      }
+      frames++;
+      elapsed < seconds * 1000 ? requestAnimationFrame(frame) : done((frames * 1000) / elapsed);
+    });
+  });
+}
+</script>"""
+
+
+class Tab:
+    """A page, with a clock that runs only while its main thread works."""
+
+    def __init__(self, page: Page) -> None:
+        self.page = page
+        self._devtools = page.context.new_cdp_session(page)
+        self._devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def busy_ms(self) -> float:
+        metrics = self._devtools.send("Performance.getMetrics")["metrics"]
+        return 1000 * next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
+
+    def load_ms(self, url: str) -> float:
+        """The counter starts again with each document."""
+        self.page.goto(url)
+        self.page.wait_for_timeout(SETTLE_MS)
+        return self.busy_ms()
+
+    def frame_rate(self, url: str) -> tuple[float, float]:
+        """Frames a second, and the share of the time for which the main thread worked."""
+        before = self.load_ms(url)
+        rate = self.page.evaluate("run", BUSY_SECONDS)
+        return rate, (self.busy_ms() - before) / BUSY_SECONDS / 1000
+
+
+def measure_loads(guarded: Tab, direct: Tab, urls: list[str], repeat: int) -> bool:
+    plain, added = [], []
+    for url in urls:
+        pairs = [(guarded.load_ms(url), direct.load_ms(url)) for _ in range(repeat)]
+        with_guard, without = map(min, zip(*pairs, strict=True))
+        plain.append(without)
+        added.append(with_guard - without)
+    load, cost = statistics.median(plain), statistics.median(added)
+    print(f"{len(urls)} pages: main thread {load:.0f} ms without the guard; it adds {cost:.0f} ms (worst {max(added):.0f})")
+    return cost <= max(MAX_MS, MAX_SHARE * load)
+
+
+def measure_frames(guarded: Tab, direct: Tab, url: str, repeat: int) -> bool:
+    pairs = [(*guarded.frame_rate(url), *direct.frame_rate(url)) for _ in range(repeat)]
+    rate, busy, plain_rate, plain_busy = map(statistics.median, zip(*pairs, strict=True))
+    print(f"1,000 changes a second: {rate:.1f} frames a second against {plain_rate:.1f} ({rate / plain_rate:.0%});")
+    print(f"  main thread {busy:.0%} busy against {plain_busy:.0%}")
+    return rate >= MIN_FRAME_RATE * plain_rate
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pages", type=Path)
+    parser.add_argument("--every", type=int, default=1)
+    parser.add_argument("--repeat", type=int, default=3)
+    options = parser.parse_args()
+    files = sorted(options.pages.glob("*.html"))[:: options.every]
+    with Site() as site, running_proxy(site.url) as proxy, stock_chromium() as browser:
+        guarded, direct = Tab(browser.new_page(proxy=proxy.playwright)), Tab(browser.new_page())
+        for tab in (guarded, direct):  # A saved page may redirect; a 204 keeps it where it is.
+            tab.page.route(lambda url: not url.startswith(site.url + "/"), lambda route: route.fulfill(status=204))
+        urls = [site.serve(f"/{file.name}", file.read_bytes(), SELF_CONTAINED) for file in files]
+        is_quick = measure_loads(guarded, direct, urls, options.repeat)
+        is_smooth = measure_frames(guarded, direct, site.serve("/busy.html", BUSY_PAGE), options.repeat)
+    return 0 if is_quick and is_smooth else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
