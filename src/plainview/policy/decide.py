@@ -3,22 +3,57 @@
 from dataclasses import replace
 
 from plainview.policy.actions import judge_action
+from plainview.policy.carried import Carried, search
 from plainview.policy.classify import READ_METHODS, Nature, classify
 from plainview.policy.decision import Decision, refusal
+from plainview.policy.leaks import find_leak, refuse_leak
+from plainview.policy.memory import NO_MEMORY, Memory
+from plainview.policy.open_web import check_open_web, is_restricted
 from plainview.policy.request import Request
 from plainview.policy.schema import Policy
 from plainview.policy.task import Task
 
 
-def decide(policy: Policy, task: Task, request: Request, now: float) -> Decision:
-    """A decision that `spends` holds only if the task is charged in the same atomic step as it is read."""
+def decide(
+    policy: Policy,
+    task: Task,
+    request: Request,
+    now: float,
+    memory: Memory = NO_MEMORY,
+    *,
+    carried: Carried | None = None,
+) -> Decision:
+    """A decision that `spends` holds only if the task is charged in the same atomic step as it is read.
+
+    `carried` is the result of `carried.search`, for a caller that has it already.
+    """
     nature = classify(policy.actions, request)
     admitted = check_origin(policy, task, request, is_read=nature.kind in ("read", "heartbeat"))
     if nature.kind == "beacon":
         return Decision("block", admitted.code or "beacon", "Beacons are dropped.", rule=nature.rule, quiet=True)
-    if not admitted.allowed or nature.kind != "action":
+    if task.status != "running":
         return admitted
-    return replace(judge_action(policy, task, request, nature, now), reach=admitted.reach)
+    carried = carried or search(request, memory)
+    leak = find_leak(policy, request, memory, carried)
+    if leak and leak.place == "host name":  # Any other refusal would quote the name.
+        decision = refuse_leak(request, memory, leak)
+        return decision if admitted.allowed else replace(decision, code=admitted.code)
+    if not admitted.allowed:
+        return admitted
+    restricted = is_restricted(policy, task, request.origin, admitted, now)
+    open_web = check_open_web(policy, task, request, memory) if restricted else None
+    if open_web and open_web.verdict == "block":
+        return open_web
+    if leak:
+        return replace(refuse_leak(request, memory, leak), reach=admitted.reach)
+    if carried.unreadable:
+        nature = replace(nature, kind="action", sensitive=nature.sensitive | {"unreadable"})
+    if nature.kind != "action":
+        return replace(open_web, reach=admitted.reach) if open_web else admitted
+    action = judge_action(policy, task, request, nature, now)
+    if open_web and action.allowed:
+        action = replace(open_web, rule=f"{open_web.rule}, {action.rule}", kinds=action.kinds)
+    return replace(action, reach=admitted.reach)
 
 
 def decide_download(policy: Policy, task: Task, request: Request, now: float) -> Decision:

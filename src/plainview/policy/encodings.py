@@ -1,7 +1,8 @@
-r"""Find known values in bytes: plain, percent-encoded, JSON-escaped, hex, or base64 at any alignment."""
+r"""Find known values in bytes: plain, percent-encoded, escaped for JSON or HTML, hex, or base64 at any alignment."""
 
 import base64
 import bisect
+import html
 import itertools
 import json
 import re
@@ -19,7 +20,11 @@ MAX_DECODING_DEPTH = 3
 _GRAM = 4
 # Host names lose their case, forms turn spaces into plus signs, and base64 has two alphabets.
 _FOLD = bytes.maketrans(string.ascii_uppercase.encode() + b" -_", string.ascii_lowercase.encode() + b"++/")
-_ESCAPE = re.compile(rb"%([0-9A-Fa-f]{2})|\\(/)|\\u00([0-7][0-9A-Fa-f])|(?<=[A-Za-z0-9+/]{4})\r?\n")
+_ESCAPE = re.compile(
+    rb"""%([0-9A-Fa-f]{2})|\\([/"'\\])|\\(?:u00|x)([0-7][0-9A-Fa-f])"""
+    rb"|&(amp|lt|gt|quot|apos|#0{0,3}(?:1[01]\d|[3-9]\d|12[0-6])|#[xX]0{0,3}[2-7][0-9A-Fa-f]);"
+    rb"|\n(?<=[A-Za-z0-9+/]{4}\n)|\r\n(?<=[A-Za-z0-9+/]{4}\r\n)"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +41,7 @@ def readings(data: bytes) -> Iterator[tuple[bytes, Callable[[int], int]]]:
     locate: Callable[[int], int] = int
     yield data, locate
     for _ in range(MAX_DECODING_DEPTH):
-        if not (b"%" in data or b"\\" in data or b"\n" in data):
+        if not (b"%" in data or b"\\" in data or b"\n" in data or (b"&" in data and b";" in data)):
             return
         decoded = _ESCAPE.sub(_unescape, data)
         if len(decoded) == len(data):
@@ -46,6 +51,8 @@ def readings(data: bytes) -> Iterator[tuple[bytes, Callable[[int], int]]]:
 
 
 def _unescape(match: re.Match[bytes]) -> bytes:
+    if match[4]:
+        return html.unescape(match[0].decode()).encode()
     digits = match[1] or match[3]
     return bytes([int(digits, 16)]) if digits else match[2] or b""
 

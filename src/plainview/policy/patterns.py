@@ -78,3 +78,11 @@ class OriginList(OriginMap[None]):
     def match(self, origin: Origin) -> OriginPattern | None:
         """The most specific pattern that covers the origin."""
         return next((pattern for pattern, _ in self.matching(origin)), None)
+
+    def names(self, origin: Origin) -> bool:
+        """Whether a pattern other than `*` covers the origin."""
+        return any(pattern.host for pattern, _ in self.matching(origin))
+
+    @property
+    def has_wildcard(self) -> bool:
+        return "" in self._by_host

@@ -9,6 +9,7 @@ from plainview.content.values import Settings
 from plainview.detect.values import DetectorSettings
 from plainview.policy.action_rules import Actions
 from plainview.policy.fields import Mode, Patterns, Section, Word
+from plainview.policy.leak_rules import OpenWeb, Secrets
 from plainview.policy.notify import Notify
 from plainview.policy.patterns import OriginList
 from plainview.policy.trust import Trust
@@ -55,6 +56,8 @@ class Policy(Section):
     """Log what would be refused or held, and let it through. The checks on hosts and addresses stay on."""
     trust: Trust = Trust()
     actions: Actions = Actions()
+    secrets: Secrets = Secrets()
+    open_web: OpenWeb = OpenWeb()
     content: Content = Content()
     notify: Notify = Notify()
     audit: Audit = Audit()

@@ -37,3 +37,7 @@ class Trust(Section):
     def level(self, origin: Origin) -> Level:
         ranked = ((-len(p.host), p.reach != "host", level) for p, level in self._levels.matching(origin))
         return min(ranked, default=(0, False, Level.LOW))[2]
+
+    def names(self, origin: Origin) -> bool:
+        """Whether a pattern other than `*` gives the origin a tier other than untrusted."""
+        return any(p.host for p, _ in self._levels.matching(origin)) and self.level(origin) is not Level.UNTRUSTED

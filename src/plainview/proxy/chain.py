@@ -7,8 +7,11 @@ from plainview.proxy.guard import Guard
 from plainview.proxy.guard_scan import GuardScan
 from plainview.proxy.header_scan import HeaderScan
 from plainview.proxy.hosts import HostAgreement
+from plainview.proxy.learning import Learning
+from plainview.proxy.narrowing import Narrowing
 from plainview.proxy.negotiation import Negotiation
 from plainview.proxy.ranges import Ranges
+from plainview.proxy.searching import HeadSearch
 from plainview.proxy.stage import Stage
 from plainview.proxy.streams import Streams
 from plainview.proxy.task_state import Taint, TaskState
@@ -17,11 +20,14 @@ from plainview.proxy.writeback import WriteBack
 STAGES: tuple[type[Stage], ...] = (
     HostAgreement,
     TaskState,
+    HeadSearch,
     GuardScan,
     WriteBack,
     Egress,
     Guard,
     Negotiation,
+    Narrowing,
+    Learning,
     Dial,
     Ranges,
     HeaderScan,
@@ -31,4 +37,4 @@ STAGES: tuple[type[Stage], ...] = (
 )
 
 # What addons/strip.py and addons/flag.py run without.
-REQUEST_CONTROLS = (Egress,)
+REQUEST_CONTROLS = (HeadSearch, Egress, Narrowing, Learning)

@@ -3,16 +3,18 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from mitmproxy.websocket import WebSocketMessage
 
-from plainview.policy import Decision, Policy, Request, Task, decide
+from plainview.policy import Decision, Policy, Request, Task, decide, open_web
 from plainview.policy.actions import has_budget
 from plainview.policy.classify import is_download
 from plainview.policy.decide import check_origin, decide_download
 from plainview.proxy.exchange import Exchange, RefusedError
 from plainview.proxy.holding import hold
 from plainview.proxy.observe import record_observation
+from plainview.proxy.searching import carried_by
 from plainview.proxy.stage import Stage
 from plainview.proxy.task_state import refresh_task
 
@@ -34,7 +36,7 @@ class Egress(Stage):
     async def request(self, exchange: Exchange) -> None:
         if exchange.request.body:  # A slow upload may have outlasted a grant.
             await refresh_task(self.runtime, exchange)
-        exchange.decision = await self._enforce(exchange, exchange.request, decide)
+        exchange.decision = await self._decide(exchange, exchange.request)
 
     async def response_head(self, exchange: Exchange) -> None:
         headers = {name.lower(): value for name, value in exchange.response.headers.items()}
@@ -47,9 +49,13 @@ class Egress(Stage):
         exchange.policy = self.runtime.policy  # A socket outlives reloads, pauses and elevations.
         await refresh_task(self.runtime, exchange)
         if message.from_client:
-            await self._enforce(exchange, replace(exchange.request, body=message.content, is_message=True), decide)
+            await self._decide(exchange, replace(exchange.request, body=message.content, is_message=True))
         elif exchange.task.status != "running":
             raise RefusedError(replace(check_origin(exchange.policy, exchange.task, exchange.request), quiet=True))
+
+    async def _decide(self, exchange: Exchange, request: Request) -> Decision:
+        carried = await carried_by(self.runtime, exchange, request)
+        return await self._enforce(exchange, request, partial(decide, memory=exchange.memory, carried=carried))
 
     async def _enforce(self, exchange: Exchange, request: Request, judge: _Judge) -> Decision:
         """Raises RefusedError unless the request may go."""
@@ -86,6 +92,7 @@ class Egress(Stage):
         # The task may have been stopped, or the origin have lost its trust, while the request waited.
         def confirm(task: Task) -> Decision:
             now = decide_for(task)
-            return now if now.verdict == "block" else replace(answer, spends=has_budget(exchange.policy, task))
+            spends = held.rule != open_web.RULE and has_budget(exchange.policy, task)  # A read costs nothing.
+            return now if now.verdict == "block" else replace(answer, spends=spends)
 
         return await self.runtime.call(self.runtime.tasks.spend, exchange.task.id, confirm)

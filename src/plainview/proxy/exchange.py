@@ -8,6 +8,8 @@ from mitmproxy import http
 from plainview.content.routing import Route
 from plainview.content.values import Finding, Settings
 from plainview.policy import Decision, Policy, Request, Task
+from plainview.policy.carried import Carried
+from plainview.policy.memory import NO_MEMORY, Memory
 from plainview.proxy.block_page import block_page
 
 METADATA_KEY = "plainview"
@@ -37,6 +39,9 @@ class Exchange:
     task: Task
     # The page on whose behalf the proxy itself makes this request. The body is then for the proxy, and not cleaned.
     parent: "Exchange | None" = None
+    memory: Memory = NO_MEMORY
+    # The request or message that was last searched for secrets, and what it carries.
+    searched: tuple[Request, Carried] | None = None
     decision: Decision | None = None
     route: Route = Route.UNDECIDED
     filters: list[StreamFilter] = field(default_factory=list)

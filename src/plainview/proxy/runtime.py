@@ -13,11 +13,12 @@ from plainview.audit.redaction import Redactor
 from plainview.audit.settings import AuditSettings
 from plainview.content.values import Settings
 from plainview.notify import Notifier
-from plainview.policy import Policy, Task
+from plainview.policy import Policy
 from plainview.policy.origins import Origin
 from plainview.proxy.pins import Pins
 from plainview.proxy.workers import WorkerPool
 from plainview.tasks import Approval, Approvals, StoreError, Tasks, open_store
+from plainview.tasks.memories import Memories
 from plainview.tasks.registry import task_id_or_default
 
 
@@ -30,7 +31,7 @@ class Runtime:
         self.store = open_store(state_dir)
         self.tasks = Tasks(self.store)
         self.approvals = Approvals(self.store)
-        self.last_known: dict[str, Task] = {}
+        self.memories = Memories(self.tasks, self.audit.redactor.add)
         self._notifier = Notifier(self.audit)
         # Called on the event loop with each newly held request, so they must not block.
         self.on_held: list[Callable[[Approval], None]] = [self._notifier]

@@ -67,7 +67,8 @@ class SheetFetcher:
                 return None
             if not check_origin(page.policy, page.task, request).allowed and not page.policy.observe:
                 return None
-            key = (("url", request.url), ("cookie", request.headers.get("cookie", "")))
+            # A task learns what a sheet refers to by fetching it, so each run has its own copies.
+            key = (("run", page.task.run), ("url", request.url), ("cookie", request.headers.get("cookie", "")))
             if (cached := self._cache.get(key)) and cached.expires > time.monotonic():
                 self._cache.move_to_end(key)
                 return cached.sheet

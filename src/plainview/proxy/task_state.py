@@ -7,7 +7,6 @@ import structlog
 
 from plainview.content.values import Finding
 from plainview.detect.values import ALERT_RISK
-from plainview.policy import Task
 from plainview.policy.decision import refusal
 from plainview.policy.task import Alert
 from plainview.proxy.exchange import Exchange, RefusedError
@@ -25,7 +24,7 @@ log = structlog.get_logger()
 class TaskState(Stage):
     async def request_head(self, exchange: Exchange) -> None:
         if exchange.parent:
-            exchange.task = exchange.parent.task
+            exchange.task, exchange.memory = exchange.parent.task, exchange.parent.memory
             return
         await refresh_task(self.runtime, exchange)
         if token := exchange.request.headers.get(HEADER):
@@ -54,10 +53,10 @@ async def refresh_task(runtime: Runtime, exchange: Exchange) -> None:
     """Without the store, the task is taken for private, and the last that was known of it stands."""
     task_id = exchange.task.id
     try:
-        exchange.task = runtime.last_known[task_id] = await runtime.call(runtime.tasks.get, task_id)
+        exchange.task, exchange.memory = await runtime.call(runtime.memories.read, task_id)
     except StoreError as error:
         log.error("the task store is unavailable", reason=str(error))
-        last_known = runtime.last_known.get(task_id) or Task(id=task_id)
+        last_known, exchange.memory = runtime.memories.last_known(task_id)
         exchange.task = last_known.but(private="the task store is unavailable", elevations=())
 
 

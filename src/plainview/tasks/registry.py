@@ -4,14 +4,14 @@ import os
 import re
 import secrets
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 
 from plainview.errors import PlainviewError
 from plainview.policy.decision import Decision
 from plainview.policy.origins import Origin
 from plainview.policy.task import EVERY_ORIGIN, Alert, Elevation, Task
-from plainview.tasks.store import Store
+from plainview.tasks.store import News, Store
 
 DEFAULT_TASK = "default"
 MAX_ALERTS = 20
@@ -43,6 +43,10 @@ class Tasks:
     def get(self, task_id: str) -> Task:
         return self.find(task_id) or self.change(task_id, lambda task: task)
 
+    def get_with_news(self, task_id: str, cursors: Mapping[str, str]) -> tuple[Task, dict[str, News]]:
+        document, news = self.store.read(_key(task_id), cursors)
+        return _parse(document) if document else self.get(task_id), news
+
     def all(self) -> list[Task]:
         return sorted(map(_parse, self.store.scan(_key(""))), key=lambda task: task.started)
 
@@ -61,14 +65,25 @@ class Tasks:
     ) -> Task:
         """Begin afresh under this name. Whatever an earlier run was granted, spent or read is gone."""
 
+        earlier: list[Task] = []
+
         def restart(old: Task) -> Task:
+            earlier.append(old)
             inherited = {"policy_mode": old.policy_mode, "policy_budget": old.policy_budget}
             return self._fresh(task_id).but(mode=mode, budget=budget, origins=origins, **inherited)
 
-        return self.change(task_id, restart)
+        task = self.change(task_id, restart)
+        self._forget(earlier[-1])
+        return task
 
     def end(self, task_id: str) -> Task:
-        return self.change(task_id, lambda task: task.but(status="ended", elevations=(), origins=(), mode=None))
+        ended = self.change(task_id, lambda task: task.but(status="ended", elevations=(), origins=(), mode=None))
+        self._forget(ended)
+        return ended
+
+    def make_private(self, task: Task, reason: str) -> Task:
+        """The first reason stands, and a later run of the task is left alone."""
+        return self.change(task.id, lambda now: now.but(private=now.private or reason) if now.run == task.run else now)
 
     def pause(self, task_id: str, reason: str) -> Task:
         """Refuse all of the task's requests until it is resumed."""
@@ -126,9 +141,18 @@ class Tasks:
         self.change(task_id, charge)
         return decisions[-1]
 
+    def _forget(self, task: Task) -> None:
+        for journal in memory_journals(task):
+            self.store.drop(journal)
+
     def _fresh(self, task_id: str) -> Task:
         task = Task(id=task_id, run=secrets.token_hex(8), started=time.time())
         return task.but(status="paused", pause_reason=STOPPED) if self.all_stopped() else task
+
+
+def memory_journals(task: Task) -> list[str]:
+    """Where one run of a task keeps its secrets, its permits and the URLs that it was shown."""
+    return [f"memory/{task.id}/{task.run}/{table}" for table in ("secrets", "permits", "shown")]
 
 
 def _key(task_id: str) -> str:

@@ -1,0 +1,163 @@
+"""Finds the secrets and keys that a request carries, wherever and however it spells them."""
+
+import binascii
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+from plainview.content.codings import decompress
+from plainview.content.values import UnreadableError
+from plainview.policy.cookies import cookies_sent
+from plainview.policy.encodings import Occurrence, readings
+from plainview.policy.key_formats import KeyFormat, find_keys
+from plainview.policy.memory import Memory
+from plainview.policy.request import Request
+from plainview.policy.sites import site_of
+
+type Place = Literal["host name", "URL", "cookies", "credentials", "headers", "body"]
+
+CREDENTIAL_HEADER = re.compile(
+    r"authorization|(?:.*-)?(?:api-?key|api-secret|subscription-key|(?:x|api|auth|access|private|security|session|vault)"
+    r"-?token|auth-key|access-key|functions-key)"
+)
+# The proxy takes these out of a request before it leaves.
+OWN_HEADERS = ("proxy-authorization", "proxy-connection", "plainview-")
+
+# A long body is searched piece by piece, so that a thread that does it lets others run.
+_WINDOW = 1 << 17
+_OVERLAP = 1 << 14
+_MAX_CACHED_BYTES = 4096
+_GZIP = b"\x1f\x8b\x08"
+_ENCODED_RUN = re.compile(rb"[A-Za-z0-9+/_-]{26,}")
+_HEX_RUN = re.compile(rb"[0-9A-Fa-f]{40,}")
+_STANDARD_ALPHABET = bytes.maketrans(b"-_", b"+/")
+_FOLDED_AWS_KEY = re.compile(r"akia(?=[a-z]{0,15}\d)[a-z0-9]{16}")
+_SHORT_WORD = re.compile(r"[A-Za-z]{1,11}|\d{1,11}")
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Item:
+    """The needle of a secret that the task knows, or else a whole key of a well-known `format`."""
+
+    value: str
+    place: Place
+    format: KeyFormat | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Carried:
+    items: tuple[Item, ...] = ()
+    # The body's compression could not be undone, so there may be more.
+    unreadable: bool = False
+
+
+def search(request: Request, memory: Memory) -> Carried:
+    """Takes time in proportion to the body, so the proxy calls it off its event loop for all but small ones."""
+    items = [] if request.is_message else [*search_host(request.origin.host, memory), *_search_head(request, memory)]
+    bodies, unreadable = [request.body], False
+    try:
+        if (plain := plain_body(request)) != request.body:
+            bodies.append(plain)
+    except UnreadableError:
+        unreadable = True
+    for body in bodies:
+        for start in range(0, len(body), _WINDOW):
+            items += search_text(body[start : start + _WINDOW + _OVERLAP], "body", memory)
+    return Carried(tuple(dict.fromkeys(items)), unreadable)
+
+
+def is_compressed(request: Request) -> bool:
+    return bool(request.body) and ("content-encoding" in request.headers or request.body.startswith(_GZIP))
+
+
+def plain_body(request: Request) -> bytes:
+    """Scripts often compress what they send without saying so. Raises UnreadableError."""
+    coding = "" if request.is_message else request.headers.get("content-encoding", "")
+    body = decompress(request.body, coding) if coding else request.body
+    return decompress(body, "gzip") if body.startswith(_GZIP) else body
+
+
+def search_host(host: str, memory: Memory) -> list[Item]:
+    """A name has no letter case, and its labels are too short for most secrets."""
+    return list(dict.fromkeys([*_secrets(_spellings(host), "host name", memory), *_keys_in_host(host)]))
+
+
+def search_text(text: bytes, place: Place, memory: Memory) -> list[Item]:
+    keys = _cached_keys(text) if len(text) <= _MAX_CACHED_BYTES else _keys(text)
+    return [*_secrets(text, place, memory), *(Item(value, place, key_format) for value, key_format in keys)]
+
+
+def _search_head(request: Request, memory: Memory) -> Iterator[Item]:
+    texts: dict[Place, list[str]] = {"URL": [request.method, request.target], "headers": []}
+    for name, value in request.headers.items():
+        if name == "cookie":  # A site may be sent whatever it has set.
+            sent = cookies_sent(value, site_of(request.origin.host))
+            texts["cookies"] = [pair for pair, _, was_set in sent if was_set not in memory]
+        elif not name.startswith(OWN_HEADERS):
+            texts.setdefault("credentials" if is_credential_header(name) else "headers", []).append(f"{name}: {value}")
+    for place, lines in texts.items():
+        encoded = [line.encode(errors="replace") for line in lines]
+        yield from _secrets(b"\0".join(encoded), place, memory)
+        # One by one, since most lines are the same in every request.
+        for line in encoded:
+            keys = _cached_keys(line) if len(line) <= _MAX_CACHED_BYTES else _keys(line)
+            yield from (Item(value, place, key_format) for value, key_format in keys)
+
+
+@lru_cache(maxsize=512)
+def is_credential_header(name: str) -> bool:
+    return CREDENTIAL_HEADER.fullmatch(name) is not None and not name.startswith(OWN_HEADERS)
+
+
+def _secrets(text: bytes, place: Place, memory: Memory) -> Iterator[Item]:
+    for found in memory.needles.find(text):
+        if not _is_part_of_a_word(text, found):
+            yield Item(memory.needle_spelled(found.value), place)
+
+
+def _is_part_of_a_word(text: bytes, found: Occurrence) -> bool:
+    """A password such as "summer" is not sent by a link to "midsummer"."""
+    if not _SHORT_WORD.fullmatch(found.value) or found.end - found.start != len(found.value):
+        return False
+    before, after = text[max(found.start - 3, 0) : found.start], text[found.end : found.end + 1]
+    return after.isalnum() or (before[-1:].isalnum() and not before.startswith(b"%"))
+
+
+def _spellings(host: str) -> bytes:
+    joined = host.replace(".", "")
+    return "\0".join(dict.fromkeys((host, joined, joined.replace("-", "")))).encode()
+
+
+@lru_cache(maxsize=1024)
+def _keys_in_host(host: str) -> tuple[Item, ...]:
+    labels = host.removesuffix(site_of(host)).split(".")
+    tails = ["".join(labels[first:]) for first in range(len(labels))]
+    shouted = [key.upper() for key in _FOLDED_AWS_KEY.findall(tails[0])]
+    text = "\0".join([host, *tails, *shouted]).encode()
+    return tuple(Item(value, "host name", key_format) for value, key_format in _keys(text))
+
+
+def _keys(text: bytes) -> tuple[tuple[str, KeyFormat], ...]:
+    found: dict[str, KeyFormat] = {}
+    for reading, _ in readings(text):
+        for plain in (reading, _decoded_runs(reading)):
+            found |= {plain[key.start : key.end].decode(): key.format for key in find_keys(plain)}
+    return tuple(found.items())
+
+
+_cached_keys = lru_cache(maxsize=2048)(_keys)
+
+
+def _decoded_runs(text: bytes) -> bytes:
+    """What each stretch that could be base64 or hex decodes to, from every starting point."""
+    pieces = []
+    for run in _ENCODED_RUN.findall(text):
+        standard = run.translate(_STANDARD_ALPHABET)
+        for lead in range(4):
+            whole = standard[lead : -1 if (len(run) - lead) % 4 == 1 else None]
+            pieces.append(binascii.a2b_base64(whole + b"=" * (-len(whole) % 4)))
+        for digits in _HEX_RUN.findall(run):
+            pieces += [binascii.a2b_hex(digits[lead : len(digits) - (len(digits) - lead) % 2]) for lead in (0, 1)]
+    return b"\0".join(pieces)

@@ -1,0 +1,171 @@
+"""What a task has been shown, and which secrets belong to which site."""
+
+import hashlib
+import re
+from collections import Counter, deque
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from plainview.errors import PlainviewError
+from plainview.policy.encodings import MIN_VALUE_BYTES, KnownValues
+
+# Secrets are never forgotten: the exchange that would pass one of these bounds is refused.
+MAX_SECRETS = 20_000
+MAX_SECRETS_PER_SITE = 5_000
+MAX_SECRET_CHARACTERS = 16 << 20
+# These permit things, so the oldest can make room.
+MAX_PERMITS = 50_000
+MAX_SHOWN = 200_000
+
+DIGEST_BYTES = 16
+_NEEDLE_LENGTH = 64
+_MAX_NEEDLE_LENGTH = 256
+_TOKEN_RUN = re.compile(r"[\w+/=.-]{32,}", re.ASCII)
+
+# An "identifier" is a random cookie that scripts can read and that is not named like a session.
+type SecretKind = Literal["cookie", "identifier", "token", "password", "credential"]
+type Fact = Literal["cookie", "may-go", "page", "resource", "link", "redirect"]
+
+
+class MemoryFullError(PlainviewError):
+    """The task can't protect another secret."""
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Secret:
+    """`site` is as `sites.site_of` gives it. Several sites may own one value."""
+
+    value: str
+    site: str
+    kind: SecretKind = "credential"
+
+
+@dataclass(frozen=True, slots=True)
+class Lesson:
+    """What an exchange teaches a task. `permits` and `shown` hold digests of facts."""
+
+    secrets: tuple[Secret, ...] = ()
+    permits: tuple[bytes, ...] = ()
+    shown: tuple[bytes, ...] = ()
+    # Why the task is private from now on. The task keeps this, not its memory.
+    private: str = ""
+    user_agent: str = ""
+
+    def __add__(self, other: "Lesson") -> "Lesson":
+        return Lesson(
+            self.secrets + other.secrets,
+            self.permits + other.permits,
+            self.shown + other.shown,
+            self.private or other.private,
+            self.user_agent or other.user_agent,
+        )
+
+
+def digest(fact: Fact, *subjects: str) -> bytes:
+    text = "\0".join((fact, *subjects))
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=DIGEST_BYTES).digest()
+
+
+def may_go(value: str, site: str) -> bytes:
+    """The permit for a secret or a key to go to a site that does not own it. The site "*" is every site."""
+    return digest("may-go", needle_of(value), site)
+
+
+def needle_of(value: str) -> str:
+    """The part of a value that is searched for. That of a long token is its end, where the signature is."""
+    if len(value) <= _NEEDLE_LENGTH:
+        return value
+    run = max(_TOKEN_RUN.findall(value), key=len, default="")
+    return run[-_NEEDLE_LENGTH:] if run else value[-_MAX_NEEDLE_LENGTH:]
+
+
+class _Recent:
+    """A set that forgets its oldest member to take a new one."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._order: deque[bytes] = deque()
+        self.members: set[bytes] = set()
+
+    def update(self, members: Iterable[bytes]) -> None:
+        for member in self.lacking(members):
+            self.members.add(member)
+            self._order.append(member)
+        while len(self._order) > self._size:
+            self.members.remove(self._order.popleft())
+
+    def lacking(self, members: Iterable[bytes]) -> tuple[bytes, ...]:
+        return tuple(member for member in dict.fromkeys(members) if member not in self.members)
+
+
+class Memory:
+    """The sum of a task's lessons. Only `learn` changes it, and one thread may do that while others read."""
+
+    def __init__(self, *lessons: Lesson) -> None:
+        self.needles = KnownValues()
+        # The first that the task sent, which the open web is given in place of any later one.
+        self.user_agent = ""
+        self._owners: dict[str, tuple[Secret, ...]] = {}
+        self._undotted: dict[str, str] = {}
+        self._per_site: Counter[str] = Counter()
+        self._characters = 0
+        self._permits = _Recent(MAX_PERMITS)
+        self._shown = _Recent(MAX_SHOWN)
+        for lesson in lessons:
+            self.learn(lesson)
+
+    def __contains__(self, fact: bytes) -> bool:
+        return fact in self._permits.members or fact in self._shown.members
+
+    @property
+    def has_secrets(self) -> bool:
+        return bool(self._owners)
+
+    def needle_spelled(self, found: str) -> str:
+        """The needle that a member of `needles` stands for."""
+        return found if found in self._owners else self._undotted[found]
+
+    def owners(self, value: str) -> tuple[Secret, ...]:
+        """Every claim to a value, or to the needle of one."""
+        return self._owners.get(needle_of(value), ())
+
+    def news(self, lesson: Lesson) -> Lesson:
+        """What is not known yet of a lesson. Raises MemoryFullError if its secrets would not fit."""
+        secrets = tuple(filter(self._is_new, dict.fromkeys(lesson.secrets)))
+        if secrets:
+            self._check_room(secrets)
+        permits, shown = self._permits.lacking(lesson.permits), self._shown.lacking(lesson.shown)
+        user_agent = "" if self.user_agent else lesson.user_agent
+        return replace(lesson, secrets=secrets, permits=permits, shown=shown, user_agent=user_agent)
+
+    def learn(self, lesson: Lesson) -> None:
+        for secret in filter(self._is_new, lesson.secrets):
+            needle = needle_of(secret.value)
+            self._owners[needle] = (*self._owners.get(needle, ()), secret)
+            self._per_site[secret.site] += 1
+            self._characters += len(secret.value)
+            self.needles.add(needle)
+            if "." in needle:  # Host names are searched with their dots taken out.
+                self._undotted[needle.replace(".", "")] = needle
+                self.needles.add(needle.replace(".", ""))
+        self._permits.update(lesson.permits)
+        self._shown.update(lesson.shown)
+        self.user_agent = self.user_agent or lesson.user_agent
+
+    def _is_new(self, secret: Secret) -> bool:
+        if len(secret.value.encode(errors="replace")) < MIN_VALUE_BYTES:
+            return False
+        return all((known.site, known.kind) != (secret.site, secret.kind) for known in self.owners(secret.value))
+
+    def _check_room(self, secrets: tuple[Secret, ...]) -> None:
+        for site, count in Counter(secret.site for secret in secrets).items():
+            if self._per_site[site] + count > MAX_SECRETS_PER_SITE:
+                raise MemoryFullError(f"The task can keep track of no more than {MAX_SECRETS_PER_SITE} secrets a site.")
+        characters = self._characters + sum(len(secret.value) for secret in secrets)
+        if self._per_site.total() + len(secrets) > MAX_SECRETS or characters > MAX_SECRET_CHARACTERS:
+            raise MemoryFullError("The task can keep track of no more secrets.")
+
+
+# The default wherever a memory is asked for. Nothing may be taught to it.
+NO_MEMORY = Memory()

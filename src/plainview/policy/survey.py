@@ -1,0 +1,133 @@
+"""Reads a response for what it hands to the task. It needs no memory, so a worker can do it."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from plainview.content.charset import decode_html, decode_sheet, decode_text
+from plainview.content.codings import decompress
+from plainview.content.media import MediaType, media_type
+from plainview.content.values import Document
+from plainview.policy import references
+from plainview.policy.encodings import KnownValues, readings
+from plainview.policy.key_formats import find_keys, may_hold_published_key
+from plainview.policy.memory import Fact, digest
+from plainview.policy.references import Reference, Use
+from plainview.policy.request import Request
+from plainview.policy.sign_in import may_sign_in, tokens_granted
+from plainview.policy.sites import site_of
+
+# Of one response. What lies past these is not permitted.
+MAX_REFERENCES = 10_000
+MAX_KEYS = 1_000
+# A sign-in answers briefly. A long list that has a field named like a token is something else.
+MAX_SIGN_IN_BYTES = 1 << 18
+
+_FACTS: dict[Use, tuple[Fact, ...]] = {
+    "resource": ("resource",),
+    "link": ("link",),
+    "data": ("resource", "link"),
+    "form": (),
+}
+_MARKUP = re.compile(rb"\s*<")
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """What there is to look for, given the policy and what the task knows."""
+
+    # The grant has `*`, so the URLs that the task is shown matter.
+    urls: bool
+    # The site holds secrets, which its links and forms may send on.
+    secrets: bool
+    # The owner named this origin, so it may have been told private things, and may repeat them.
+    named: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Outlet:
+    """All that a response would send to one other site. `echoed` says that the request itself named that site."""
+
+    site: str
+    echoed: bool
+    text: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    shown: tuple[bytes, ...] = ()
+    outlets: tuple[Outlet, ...] = ()
+    keys: tuple[str, ...] = ()
+    tokens: tuple[str, ...] = ()
+
+
+def is_worth_surveying(request: Request, document: Document, scope: Scope) -> bool:
+    """A quick test, which spares most responses of most tasks a second reading."""
+    if scope.urls or scope.secrets or document.content_encoding:
+        return True
+    return _may_grant_tokens(request, document.body) or may_hold_published_key(document.body)
+
+
+def survey_body(request: Request, document: Document, scope: Scope) -> Survey:
+    """Raises UnreadableError."""
+    body, media = decompress(document.body, document.content_encoding), media_type(document.content_type)
+    has_keys = may_hold_published_key(body)
+    if request.destination == "resource" and media.essence != "text/css" and not media.is_html:
+        return Survey(keys=_keys(body) if has_keys else ())  # A script.
+    keys = _keys(body) if has_keys or scope.secrets else ()
+    tokens = tuple(tokens_granted(request, body)) if _may_grant_tokens(request, body) else ()
+    if not (scope.urls or scope.secrets or keys):
+        return Survey(tokens=tokens)
+    found = survey_references(request, _references(Document(body, document.content_type), media, request.url), scope)
+    return Survey(found.shown, found.outlets, keys, tokens)
+
+
+def survey_references(request: Request, found: Iterable[Reference], scope: Scope) -> Survey:
+    """A site may repeat what it is asked, as a search page or an open redirect does. The agent then wrote the URL."""
+    site = site_of(request.origin.host)
+    distinct = list(itertools.islice(dict.fromkeys(found), MAX_REFERENCES))
+    hosts = {reference.origin.host for reference in distinct}
+    echoed = _spelled_in(request, {host for host in hosts if host != request.origin.host})
+    shown: list[bytes] = []
+    texts: dict[tuple[str, bool], list[str]] = {}
+    for reference in distinct:
+        host = reference.origin.host
+        if scope.urls and not (scope.named and host in echoed):
+            shown += [digest(fact, url) for url in reference.spellings() for fact in _FACTS[reference.use]]
+        if site_of(host) != site:
+            texts.setdefault((site_of(host), host in echoed), []).extend((host, reference.target, reference.fields))
+    outlets = (Outlet(*where, "\0".join(parts).encode(errors="replace")) for where, parts in texts.items())
+    return Survey(tuple(shown), tuple(outlets))
+
+
+def _references(document: Document, media: MediaType, url: str) -> Iterator[Reference]:
+    if media.essence == "text/css":
+        return references.in_sheet(decode_sheet(document), url)
+    if media.is_html or (not media.essence and _MARKUP.match(document.body)):
+        return references.in_page(decode_html(document.body, media.charset).text, url)
+    return references.in_text(decode_text(document.body, media.charset).text, url)
+
+
+def _may_grant_tokens(request: Request, body: bytes) -> bool:
+    return len(body) <= MAX_SIGN_IN_BYTES and may_sign_in(request) and not _MARKUP.match(body)
+
+
+def _keys(body: bytes) -> tuple[str, ...]:
+    keys = dict.fromkeys(body[key.start : key.end].decode() for key in find_keys(body))
+    return tuple(itertools.islice(keys, MAX_KEYS))
+
+
+def _spelled_in(request: Request, hosts: set[str]) -> set[str]:
+    asked = request.target.encode(errors="replace") + b"\0" + request.body
+    known = KnownValues()
+    for host in hosts:
+        if len(host) < len(asked):
+            known.add(host)
+    spelled = {found.value for found in known.find(asked)}
+    for reading, _ in readings(asked):
+        text = reading.decode(errors="replace")
+        spelled |= {host for host in hosts if host not in known and host in text.lower()}
+        # One host has many spellings: in another script, or an address as a single number.
+        spelled |= hosts & {found.origin.host for found in references.in_text(text.replace("&", " "), request.url)}
+    return spelled

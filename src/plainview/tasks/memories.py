@@ -1,0 +1,162 @@
+"""Keeps each task's memory in the store's journals, encrypted, and a copy of it in this process."""
+
+import base64
+import json
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from plainview.policy.memory import DIGEST_BYTES, Lesson, Memory, Secret, needle_of
+from plainview.policy.task import Task
+from plainview.tasks.registry import Tasks, memory_journals
+from plainview.tasks.store import News, StoreError
+
+MAX_CACHED_TASKS = 256
+# Entries that the journals of permits and of shown URLs keep. That of secrets keeps all.
+KEPT_PERMITS = 10_000
+KEPT_SHOWN = 1_000
+_FORMAT = b"\x01"
+_NONCE_BYTES = 12
+
+
+@dataclass
+class _Copy:
+    task: Task
+    memory: Memory = field(default_factory=Memory)
+    cursors: dict[str, str] = field(default_factory=dict)
+    # Protections that are in force here, and that the store has yet to take.
+    unsaved: Lesson = field(default_factory=Lesson)
+    lock: threading.RLock = field(default_factory=threading.RLock)
+
+
+class Memories:
+    """`on_secret` is called with each value that a memory takes in, so that logs can leave it out."""
+
+    def __init__(self, tasks: Tasks, on_secret: Callable[[str], None] = lambda value: None) -> None:
+        self._tasks = tasks
+        self._store = tasks.store
+        self._on_secret = on_secret
+        self._copies: OrderedDict[str, _Copy] = OrderedDict()
+        self._lock = threading.Lock()
+        self._key: AESGCM | None = None
+
+    def read(self, task_id: str) -> tuple[Task, Memory]:
+        """A task and its memory as they now stand, as a rule in one round trip. Raises StoreError."""
+        copy = self._copy(task_id)
+        with copy.lock:
+            task, news = self._tasks.get_with_news(task_id, copy.cursors)
+            while task.run != copy.task.run or not copy.cursors:
+                self._begin(copy, task)
+                task, news = self._tasks.get_with_news(task_id, copy.cursors)
+            copy.task = task
+            if task.status == "ended":
+                self._begin(copy, task)
+            else:
+                self._catch_up(copy, news)
+                self._save(copy)
+            return copy.task, copy.memory
+
+    def last_known(self, task_id: str) -> tuple[Task, Memory]:
+        """What to go on while the store is away."""
+        copy = self._copy(task_id)
+        return copy.task, copy.memory
+
+    def teach(self, task: Task, lesson: Lesson) -> None:
+        """Add a lesson to the memory of this run of a task, and make the task private if the lesson says so.
+
+        Raises MemoryFullError, or StoreError. After a StoreError the lesson holds in this process, and its
+        secrets are stored with the next read that succeeds.
+        """
+        copy = self._copy(task.id)
+        with copy.lock:
+            if task.run and task.run != copy.task.run:
+                self.read(task.id)
+            if (task.run and task.run != copy.task.run) or copy.task.status == "ended":
+                return
+            news = copy.memory.news(lesson)
+            self._learn(copy, news)
+            copy.unsaved += replace(news, permits=(), shown=())
+            if not copy.task.run:
+                raise StoreError("the task has not been read from the store")
+            self._save(copy)
+            _, permits, shown = memory_journals(copy.task)
+            if news.permits:
+                self._append(permits, Lesson(permits=news.permits), KEPT_PERMITS)
+            if news.shown:
+                self._append(shown, Lesson(shown=news.shown), KEPT_SHOWN)
+
+    def _copy(self, task_id: str) -> _Copy:
+        with self._lock:
+            if task_id not in self._copies:
+                saved = (name for name, copy in self._copies.items() if copy.unsaved == Lesson())
+                if len(self._copies) >= MAX_CACHED_TASKS and (oldest := next(saved, None)):
+                    del self._copies[oldest]
+                self._copies[task_id] = _Copy(Task(id=task_id))
+            self._copies.move_to_end(task_id)
+            return self._copies[task_id]
+
+    def _begin(self, copy: _Copy, task: Task) -> None:
+        if copy.task.run:  # Else the store was away at first, and what was learned meanwhile belongs to this run.
+            copy.memory, copy.unsaved = Memory(), Lesson()
+        copy.task, copy.cursors = task, dict.fromkeys(memory_journals(task), "")
+
+    def _catch_up(self, copy: _Copy, journals: dict[str, News]) -> None:
+        for journal, news in journals.items():
+            for entry in news.entries:
+                self._learn(copy, self._open(journal, entry))
+            copy.cursors[journal] = news.cursor
+
+    def _learn(self, copy: _Copy, lesson: Lesson) -> None:
+        for secret in lesson.secrets:
+            for value in {secret.value, needle_of(secret.value)}:
+                self._on_secret(value)
+        copy.memory.learn(lesson)
+
+    def _save(self, copy: _Copy) -> None:
+        unsaved, run = copy.unsaved, copy.task.run
+        if unsaved.secrets or unsaved.user_agent:
+            self._append(memory_journals(copy.task)[0], unsaved, None)
+            copy.unsaved = Lesson(private=unsaved.private)
+        if unsaved.private and not copy.task.private:
+            task = self._tasks.make_private(copy.task, unsaved.private)
+            copy.task = task if task.run == run else copy.task
+        copy.unsaved = Lesson()
+
+    def _append(self, journal: str, lesson: Lesson, keep: int | None) -> None:
+        fields = {
+            "secrets": [{"value": s.value, "site": s.site, "kind": s.kind} for s in lesson.secrets],
+            "permits": base64.b64encode(b"".join(lesson.permits)).decode(),
+            "shown": base64.b64encode(b"".join(lesson.shown)).decode(),
+            "user_agent": lesson.user_agent,
+        }
+        nonce = os.urandom(_NONCE_BYTES)
+        # Bound to the journal's name, so that an entry can't be moved to another task.
+        sealed = self._cipher().encrypt(nonce, json.dumps(fields).encode(), journal.encode())
+        self._store.append(journal, _FORMAT + nonce + sealed, keep)
+
+    def _open(self, journal: str, entry: bytes) -> Lesson:
+        remedy = "start the task afresh with `plainview task new`"
+        if not entry.startswith(_FORMAT):
+            raise StoreError(f"the task's memory was written by a newer plainview; upgrade, or {remedy}")
+        nonce, sealed = entry[1 : 1 + _NONCE_BYTES], entry[1 + _NONCE_BYTES :]
+        try:
+            fields = json.loads(self._cipher().decrypt(nonce, sealed, journal.encode()))
+        except (InvalidTag, ValueError) as error:
+            raise StoreError(f"the task's memory is damaged, or its key has changed; {remedy}") from error
+        secrets = tuple(Secret(secret["value"], secret["site"], secret["kind"]) for secret in fields["secrets"])
+        permits, shown = (tuple(_digests(fields[name])) for name in ("permits", "shown"))
+        return Lesson(secrets, permits, shown, user_agent=fields["user_agent"])
+
+    def _cipher(self) -> AESGCM:
+        self._key = self._key or AESGCM(self._store.secret("memory"))
+        return self._key
+
+
+def _digests(text: str) -> Iterator[bytes]:
+    data = base64.b64decode(text)
+    return (data[start : start + DIGEST_BYTES] for start in range(0, len(data), DIGEST_BYTES))
