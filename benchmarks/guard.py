@@ -6,6 +6,7 @@ PAGES is a folder of saved HTML pages. They may load nothing, and their own scri
 """
 
 import argparse
+import re
 import statistics
 import sys
 from pathlib import Path
@@ -22,6 +23,7 @@ MAX_MS, MAX_SHARE, MIN_FRAME_RATE = 20, 0.1, 0.9
 SETTLE_MS = 350
 BUSY_SECONDS = 5
 SELF_CONTAINED = {"Content-Security-Policy": "default-src data:; style-src 'unsafe-inline'"}
+REFRESH = re.compile(rb"<meta[^>]*refresh[^>]*>", re.IGNORECASE)
 BUSY_PAGE = """<!doctype html><style>li:nth-child(odd){background:#eee}.off{visibility:hidden}</style><ul id=list></ul>
 <script>
 const row = (n) => Object.assign(document.createElement("li"), {textContent: `Order ${n} left the warehouse today`});
@@ -71,15 +73,24 @@ class Tab:
         return rate, (self.busy_ms() - before) / BUSY_SECONDS / 1000
 
 
-def measure_loads(guarded: Tab, direct: Tab, urls: list[str], repeat: int) -> bool:
-    plain, added = [], []
-    for url in urls:
-        pairs = [(guarded.load_ms(url), direct.load_ms(url)) for _ in range(repeat)]
-        with_guard, without = map(min, zip(*pairs, strict=True))
-        plain.append(without)
-        added.append(with_guard - without)
-    load, cost = statistics.median(plain), statistics.median(added)
-    print(f"{len(urls)} pages: main thread {load:.0f} ms without the guard; it adds {cost:.0f} ms (worst {max(added):.0f})")
+def visit_site(tab: Tab, site: Site, page: bytes, loads: int) -> tuple[float, float]:
+    """The first page from a site, and the quickest of the later ones, each at an address of its own."""
+    page = REFRESH.sub(b"", page)
+    first, *later = (tab.load_ms(site.serve(f"/{number}.html", page, SELF_CONTAINED)) for number in range(loads))
+    return first, min(later)
+
+
+def measure_loads(guarded: Tab, direct: Tab, files: list[Path], repeat: int) -> bool:
+    rows = []
+    for file in files:
+        with Site() as site:
+            first, later = visit_site(guarded, site, file.read_bytes(), 1 + repeat)
+            plain_first, plain = visit_site(direct, site, file.read_bytes(), 1 + repeat)
+        rows.append((plain, later - plain, first - plain_first))
+    load, cost, first_cost = map(statistics.median, zip(*rows, strict=True))
+    print(f"{len(files)} pages: the median load takes {load:.0f} ms of the main thread without the guard")
+    print(f"  the guard adds {cost:.0f} ms (at worst {max(row[1] for row in rows):.0f}),", end=" ")
+    print(f"and {first_cost:.0f} ms to the first page from a site")
     return cost <= max(MAX_MS, MAX_SHARE * load)
 
 
@@ -98,12 +109,9 @@ def main() -> int:
     parser.add_argument("--repeat", type=int, default=3)
     options = parser.parse_args()
     files = sorted(options.pages.glob("*.html"))[:: options.every]
-    with Site() as site, running_proxy(site.url) as proxy, stock_chromium() as browser:
+    with Site() as site, running_proxy("127.0.0.1:*") as proxy, stock_chromium() as browser:
         guarded, direct = Tab(browser.new_page(proxy=proxy.playwright)), Tab(browser.new_page())
-        for tab in (guarded, direct):  # A saved page may redirect; a 204 keeps it where it is.
-            tab.page.route(lambda url: not url.startswith(site.url + "/"), lambda route: route.fulfill(status=204))
-        urls = [site.serve(f"/{file.name}", file.read_bytes(), SELF_CONTAINED) for file in files]
-        is_quick = measure_loads(guarded, direct, urls, options.repeat)
+        is_quick = measure_loads(guarded, direct, files, options.repeat)
         is_smooth = measure_frames(guarded, direct, site.serve("/busy.html", BUSY_PAGE), options.repeat)
     return 0 if is_quick and is_smooth else 1
 

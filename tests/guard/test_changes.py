@@ -16,7 +16,11 @@ SWITCHES = {
         "style.fontSize=''",
     ),
     "new-sheet": ("", "document.head.innerHTML='<style>p{visibility:hidden}</style>'", "$('style').remove()"),
-    "checkbox": ("<style>:checked~p{display:none}</style><input type=checkbox>", "$('input').click()", "$('input').checked=false"),
+    "checkbox": (
+        "<style>:checked~p{display:none}</style><input type=checkbox>",
+        "$('input').click()",
+        "$('input').checked=false",
+    ),
     "animation": ("", "fade=$('p').animate({opacity:0},{duration:30,fill:'forwards'})", "fade.cancel()"),
     "transition": ("<style>p{transition:.1s}</style>", "$('p').style.opacity=0", "$('p').style.opacity=1"),
     "cover": (

@@ -3,7 +3,7 @@ from support.proxy import eventually
 from support.readers import readers_of
 
 from plainview.guard.csp import admit
-from plainview.guard.script import source_hash
+from plainview.guard.script import integrity
 
 POLICIES = [
     "default-src 'none'",
@@ -16,6 +16,7 @@ POLICIES = [
     "default-src 'unsafe-inline' 'strict-dynamic'",
     "script-src 'nonce-abc'; require-trusted-types-for 'script'; trusted-types 'none'",
     "script-src; connect-src",
+    "default-src 'none'; upgrade-insecure-requests",
 ]
 PROBES = """<p id=a hidden>$M</p><p id=b style="color:red" onclick="ran.push('handler')">Open all day</p>
 <script>ran.push('inline')</script><script nonce=abc>ran.push('nonce')</script><script src=/probe.js></script>"""
@@ -67,14 +68,16 @@ def test_a_page_that_forbids_all_scripts_keeps_its_seals(page, publish):
 
 def test_a_sandboxed_page_is_still_scanned(page, publish):
     """Its origin is not that of its address."""
-    page.goto(publish("<p id=a></p><script>a.append($i)</script>", {"Content-Security-Policy": "sandbox allow-scripts"}))
+    page.goto(
+        publish("<p id=a></p><script>a.append($i)</script>", {"Content-Security-Policy": "sandbox allow-scripts"})
+    )
     eventually(lambda: "[SECURITY" in page.inner_text("#a"))
 
 
 def test_only_the_narrowest_directives_change():
     """Styles, workers and handlers go on falling back on what the site wrote."""
     assert admit("default-src 'none'; img-src *", "https://shop.example/a?b") == (
-        f"default-src 'none'; img-src *; script-src-elem {source_hash()}; "
+        f"default-src 'none'; img-src *; script-src-elem '{integrity()}'; "
         "connect-src https://shop.example/.plainview/scan"
     )
 

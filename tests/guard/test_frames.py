@@ -14,7 +14,9 @@ def frame_text(page):
     return "".join(frame.content() for frame in page.frames[1:])
 
 
-@pytest.mark.parametrize("style", ["display:none", "opacity:0", "position:absolute;left:-999px", "width:1px;height:1px"])
+@pytest.mark.parametrize(
+    "style", ["display:none", "opacity:0", "position:absolute;left:-999px", "width:1px;height:1px"]
+)
 @pytest.mark.parametrize("is_foreign", [False, True], ids=["same-origin", "cross-origin"])
 def test_a_frame_shows_its_text_only_while_it_is_in_sight(page, publish, site, advertiser, style, is_foreign):
     """The frame's own document has nothing hidden in it."""
@@ -27,7 +29,9 @@ def test_a_frame_shows_its_text_only_while_it_is_in_sight(page, publish, site, a
 
 def test_a_transparent_frame_is_judged_against_its_parent(page, publish, advertiser):
     """Black text is lost on a black page, and white text is not."""
-    source = publish("<p>$M</p><p style=color:#fff id=a></p><script>a.append('Open'+' on Sundays')</script>", on=advertiser)
+    source = publish(
+        "<p>$M</p><p style=color:#fff id=a></p><script>a.append('Open'+' on Sundays')</script>", on=advertiser
+    )
     page.goto(publish(f"<body style=background:#000><iframe height=400 src={source}></iframe>"))
     eventually(lambda: "Open on Sundays" in frame_text(page))
     assert WORD not in frame_text(page)

@@ -70,7 +70,7 @@ class _Restorer:
     def seals(self, text: str, write: Callable[[str], str]) -> str:
         def opened(match: re.Match[str]) -> str:
             plain = self._sealer.open(match[0])
-            return match[0] if plain is None else write(plain)
+            return match[0] if plain is None else write(self._sealer.unseal(plain))
 
         return _SEAL.sub(opened, text)
 

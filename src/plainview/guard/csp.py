@@ -3,7 +3,7 @@
 import re
 from urllib.parse import urlsplit
 
-from plainview.guard.script import SCAN_PATH, source_hash
+from plainview.guard.script import SCAN_PATH, SCRIPT_PATH, integrity
 
 HEADERS = ("content-security-policy", "content-security-policy-report-only")
 
@@ -15,7 +15,7 @@ _HOST_SOURCE = re.compile(r"[a-z0-9.-]+(?::\d+)?", re.I | re.A)
 
 def admit(header: str, page_url: str) -> str:
     """The value of a policy header, which may list several policies, with the guard and its scan path allowed."""
-    return ",".join(_admit_scan(_admit_script(policy), page_url) for policy in header.split(","))
+    return ",".join(_admit_scan(_admit_script(policy, page_url), page_url) for policy in header.split(","))
 
 
 def admit_in_meta(policy: str, page_url: str) -> str:
@@ -23,21 +23,30 @@ def admit_in_meta(policy: str, page_url: str) -> str:
     return ",".join(_admit_scan(part, page_url) for part in policy.split(","))
 
 
-def _admit_script(policy: str) -> str:
+def upgrades_requests(header: str) -> bool:
+    """Whether the policy sends a page's plain HTTP requests to HTTPS, which is another origin."""
+    return any(_sources(policy, "upgrade-insecure-requests") is not None for policy in header.split(","))
+
+
+def _admit_script(policy: str, page_url: str) -> str:
     sources = _sources(policy, "script-src-elem", "script-src", "default-src")
-    if sources is None or _allows_inline(sources):
+    if sources is None:
         return policy
-    return _with_directive(policy, "script-src-elem", sources, source_hash())
+    # A hash would switch 'unsafe-inline' off, and 'strict-dynamic' would switch an address off.
+    added = _address(page_url, SCRIPT_PATH) if _allows_inline(sources) else f"'{integrity()}'"
+    return _with_directive(policy, "script-src-elem", sources, added)
 
 
 def _admit_scan(policy: str, page_url: str) -> str:
     sources = _sources(policy, "connect-src", "default-src")
-    if sources is None:
-        return policy
+    return policy if sources is None else _with_directive(policy, "connect-src", sources, _address(page_url, SCAN_PATH))
+
+
+def _address(page_url: str, path: str) -> str:
     url = urlsplit(page_url)
     # A policy can't name an IPv6 address or a host with an underscore. The path never leaves the proxy on any host.
     host = url.netloc if _HOST_SOURCE.fullmatch(url.netloc) else "*:*"
-    return _with_directive(policy, "connect-src", sources, f"{url.scheme}://{host}{SCAN_PATH}")
+    return f"{url.scheme}://{host}{path}"
 
 
 def _allows_inline(sources: list[str]) -> bool:

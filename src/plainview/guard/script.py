@@ -1,4 +1,4 @@
-"""Joins the modules in js/ into one inline script.
+"""Joins the modules in js/ into one script, and writes the element that runs it.
 
 The modules share one scope once joined, so a top-level name may be used in only one of them. Comments go on lines
 of their own, or are JSDoc, and no string spans lines: that is all the joining relies on.
@@ -11,18 +11,23 @@ import json
 import re
 from functools import cache
 from importlib.resources import files
+from urllib.parse import quote
 
 from plainview.content import marks
 
-# The proxy answers this path itself on every origin.
+# The proxy answers these paths itself on every origin.
+SCRIPT_PATH = "/.plainview/guard.js"
 SCAN_PATH = "/.plainview/scan"
 
 _IMPORT = re.compile(r'^import [^;]*? from "\./(\w+\.js)";$', re.MULTILINE)
 _FOR_READERS = re.compile(r"/\*\*.*?\*/ ?|^ *//[^\n]*|^export ", re.MULTILINE | re.DOTALL)
 
 
-def prelude(seal_key: bytes, *, withhold: bool = True) -> str:
-    """The guard's element for one page. Its text never varies, so neither does its hash."""
+def prelude(seal_key: bytes, *, withhold: bool = True, inline: bool = False) -> str:
+    """The guard's element for one page. The script never varies, so neither does its hash.
+
+    It is linked unless `inline`: a browser then compiles it once for a site, and a text client never gets it.
+    """
     settings = {
         "key": seal_key.hex(),
         "withhold": withhold,
@@ -31,7 +36,11 @@ def prelude(seal_key: bytes, *, withhold: bool = True) -> str:
         "markAttribute": marks.BANNER_ATTRIBUTE,
         "redacted": marks.REDACTED,
     }
-    return f'<script data-plainview="{html.escape(json.dumps(settings))}">{source()}</script>'
+    start = f'<script data-plainview="{html.escape(json.dumps(settings))}"'
+    if inline:
+        return f"{start}>{source()}</script>"
+    address = f"{SCRIPT_PATH}?{quote(integrity()[-9:-1], safe='')}"
+    return f'{start} src="{address}" integrity="{integrity()}" crossorigin="anonymous"></script>'
 
 
 @cache
@@ -43,9 +52,9 @@ def source() -> str:
 
 
 @cache
-def source_hash() -> str:
-    """The guard as a Content-Security-Policy source."""
-    return f"'sha256-{base64.b64encode(hashlib.sha256(source().encode()).digest()).decode()}'"
+def integrity() -> str:
+    """The script's hash, as Subresource Integrity and Content-Security-Policy write it."""
+    return f"sha256-{base64.b64encode(hashlib.sha256(source().encode()).digest()).decode()}"
 
 
 def _load(name: str, modules: dict[str, str], entered: set[str]) -> None:

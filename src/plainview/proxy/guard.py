@@ -29,7 +29,10 @@ class Guard(Stage):
 
     def _admit(self, exchange: Exchange) -> None:
         settings, headers = exchange.settings, exchange.response.headers
-        exchange.settings = replace(settings, prelude=prelude(settings.seal_key, withhold=settings.withhold))
+        is_plain = exchange.request.origin.scheme == "http"
+        inline = is_plain and csp.upgrades_requests(headers.get("content-security-policy", ""))
+        element = prelude(settings.seal_key, withhold=settings.withhold, inline=inline)
+        exchange.settings = replace(settings, prelude=element)
         for name in csp.HEADERS:
             if policies := headers.get_all(name):
                 headers.set_all(name, [csp.admit(policy, exchange.request.url) for policy in policies])

@@ -1,4 +1,4 @@
-"""Answers the guard's reports of the text in a live page. They never reach the origin."""
+"""Serves the guard's script, and answers its reports of the text in a live page. Neither reaches the origin."""
 
 import asyncio
 from dataclasses import replace
@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from mitmproxy import http
 
 from plainview.content.limits import MAX_BODY_BYTES
-from plainview.guard import SCAN_PATH
+from plainview.guard import SCAN_PATH, SCRIPT_PATH, source
 from plainview.guard.rendered import scan_rendered
 from plainview.proxy.exchange import Exchange
 from plainview.proxy.stage import Stage
@@ -21,11 +21,18 @@ _HEADERS = {
 }
 
 
+_SCRIPT_HEADERS = _HEADERS | {"Content-Type": "text/javascript", "Cache-Control": "max-age=31536000, immutable"}
+
+
 class GuardScan(Stage):
     async def request(self, exchange: Exchange) -> None:
         # A Content-Security-Policy that admits the path admits every spelling of it.
-        if unquote(exchange.request.path) == SCAN_PATH:
+        path = unquote(exchange.request.path)
+        if path == SCAN_PATH:
             exchange.answer(await self._scan(exchange))
+        elif path == SCRIPT_PATH:
+            exchange.answer(http.Response.make(200, source(), _SCRIPT_HEADERS))
+            exchange.recorded = True
 
     async def _scan(self, exchange: Exchange) -> http.Response:
         request = exchange.request

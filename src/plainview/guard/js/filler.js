@@ -83,7 +83,7 @@ export function fillerFor(text, face) {
     if (space) return space;
     const { counts, error } = nearestMix(measure(transformed(piece, face.transform), face) + owed, units);
     owed = error;
-    
+
     return lead + BLANKS[0].repeat(counts[0]) + BLANKS[1].repeat(counts[1]) + BLANKS[2].repeat(counts[2]);
   });
 }

@@ -1,9 +1,10 @@
 // A frame can't tell whether it shows, so the guard of its parent tells it. Until then it shows nothing.
 
 import { Map, WeakSet, findAll, getAttribute, isArray, setAttribute, setTimeout } from "./natives.js";
+import { contentWindowOf, tagOf } from "./natives.js";
 import { escapeText } from "./originals.js";
 import { quietly } from "./quiet.js";
-import { GUARD, guardFrame } from "./realm.js";
+import { GUARD, guardFrame, readableDocument } from "./realm.js";
 import { boxShows, frameBackdrop } from "./sight.js";
 import { standIn } from "./standin.js";
 
@@ -18,20 +19,18 @@ const MAX_NOTICE_LETTERS = 300;
 const SENTENCE = /\S\s+\S+\s+\S+\s+\S|\p{Lo}{8}/u;
 
 /** @type {(frame: Element) => Window | null} */
-const windowOf = (frame) => /** @type {HTMLIFrameElement} */ (frame).contentWindow;
+const windowOf = (frame) =>
+  tagOf(frame) === "iframe"
+    ? contentWindowOf(/** @type {HTMLIFrameElement} */ (frame))
+    : /** @type {HTMLObjectElement} */ (frame).contentWindow;
 
 /**
  * At once within an origin, and by message across origins.
  * @type {(from: Window, to: Window, message: FrameMessage) => void}
  */
 function send(from, to, message) {
-  let guard;
-  try {
-    guard = /** @type {any} */ (to)[GUARD];
-  } catch {
-    to.postMessage(message, "*");
-  }
-  guard?.(from, message);
+  if (readableDocument(to)) /** @type {any} */ (to)[GUARD]?.(from, message);
+  else to.postMessage(message, "*");
 }
 
 export class Frames {
@@ -87,6 +86,7 @@ export class Frames {
   update(frame, behind) {
     const view = windowOf(frame);
     if (!view) return;
+    guardFrame(frame, view);
     const isNews = this.told.get(frame) !== `${behind}`;
     this.told.set(frame, `${behind}`);
     if (isNews && this.asking.has(frame)) send(this.watch.view, view, { plainview: "answer", behind });
@@ -105,7 +105,7 @@ export class Frames {
    */
   reportRefusal(frame) {
     const { notices, scanner } = this.watch;
-    const inner = /** @type {HTMLIFrameElement} */ (frame).contentDocument;
+    const inner = readableDocument(windowOf(frame));
     if (!inner?.title.startsWith(BLOCK_PAGE_TITLE) || boxShows(this.watch.scene().lookOf(frame), this.watch.scene()))
       return;
     const notice = inner.title.slice(0, MAX_NOTICE_LETTERS);

@@ -1,7 +1,7 @@
 // The guard's own references to built-ins, taken before any script of the page has run. They also get past
 // DOM clobbering (a form with a field named "parentNode") and past the guard's own patches.
 
-export const { apply, construct, defineProperty, getOwnPropertyDescriptor, ownKeys } = Reflect;
+export const { apply, construct, defineProperty, getOwnPropertyDescriptor, getPrototypeOf, ownKeys } = Reflect;
 export const { abs, floor, max, min, round } = Math;
 export const { parse: parseJson, stringify: toJson } = JSON;
 export const { isArray } = Array;
@@ -86,6 +86,7 @@ export const clientWidthOf = getter(Element.prototype, "clientWidth");
 export const clientHeightOf = getter(Element.prototype, "clientHeight");
 export const hostOf = getter(ShadowRoot.prototype, "host");
 export const assignedNodes = method(HTMLSlotElement.prototype, "assignedNodes");
+export const contentWindowOf = getter(HTMLIFrameElement.prototype, "contentWindow");
 export const templateContent = getter(HTMLTemplateElement.prototype, "content");
 export const textareaValue = getter(HTMLTextAreaElement.prototype, "value");
 export const setTextareaValue = setter(HTMLTextAreaElement.prototype, "value");

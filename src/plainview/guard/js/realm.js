@@ -1,6 +1,15 @@
 // Sets the guard up in a window: its own, and those of frames that the proxy never sees (about:blank, srcdoc, blob).
 
-import { WeakMap, defineProperty, documentOf, getAttribute } from "./natives.js";
+import {
+  MutationObserver,
+  WeakMap,
+  WeakSet,
+  defineProperty,
+  documentOf,
+  getAttribute,
+  getPrototypeOf,
+  observe,
+} from "./natives.js";
 import { serveOriginals } from "./originals.js";
 import { after, before, patch } from "./patch.js";
 import { shieldObservers } from "./quiet.js";
@@ -16,6 +25,8 @@ export const GUARD = Symbol.for("plainview");
 
 /** @type {WeakMap<Node, Watch>} */
 const watches = new WeakMap();
+/** @type {WeakSet<Document>} */
+const blanks = new WeakSet();
 
 /** @type {(node: Node) => Watch | undefined} */
 const watchOf = (node) => watches.get(documentOf(node) ?? node);
@@ -69,12 +80,17 @@ function followMeasuring(realm) {
 /** @param {Realm} realm */
 function followFrames(realm) {
   for (const { prototype } of [realm.HTMLIFrameElement, realm.HTMLFrameElement]) {
-    patch(prototype, "contentWindow", "get", after(guardFrame));
+    patch(
+      prototype,
+      "contentWindow",
+      "get",
+      after((frame, view) => guardFrame(frame, view, true)),
+    );
     patch(
       prototype,
       "contentDocument",
       "get",
-      after((frame, inner) => guardFrame(frame, inner?.defaultView)),
+      after((frame, inner) => guardFrame(frame, inner?.defaultView, true)),
     );
   }
   patch(
@@ -85,21 +101,32 @@ function followFrames(realm) {
   );
 }
 
+/** @param {Window | null | undefined} view */
+export function readableDocument(view) {
+  // The prototype of a window from another origin reads as null.
+  return view && getPrototypeOf(view) ? view.document : null;
+}
+
 /**
  * Takes charge of a frame's document if it did not come through the proxy.
- * @type {(frame: Element, view: Window | null | undefined) => void}
+ * @param {Element} frame
+ * @param {Window | null | undefined} view
+ * @param {boolean} [isWanted] whether the page has asked for it, and so may be about to write into it
  */
-export function guardFrame(frame, view) {
-  let address;
-  try {
-    address = view?.document.URL ?? "";
-  } catch {
-    // A frame from another origin has a guard of its own.
-    return;
-  }
-  const source = getAttribute(frame, "src") ?? "";
-  const isPlaceholder = address === "about:blank" && /^(?!about:|javascript:)\s*\S/i.test(source);
-  if (/^(?:about|blob):/.test(address) && !isPlaceholder) guardWindow(/** @type {Realm} */ (view));
+export function guardFrame(frame, view, isWanted) {
+  const inner = readableDocument(view);
+  if (!inner || watches.has(inner) || !/^(?:about|blob):/.test(inner.URL)) return;
+  const isBlank = inner.URL === "about:blank" && !inner.body?.firstChild;
+  const isPlaceholder = isBlank && /^(?!about:|javascript:)\s*\S/i.test(getAttribute(frame, "src") ?? "");
+  const take = () => view?.document === inner && guardWindow(/** @type {Realm} */ (view));
+  if (!isBlank || (isWanted && !isPlaceholder)) return void take();
+  // Most blank frames stay blank, and setting a window up takes a few milliseconds.
+  if (blanks.has(inner)) return;
+  blanks.add(inner);
+  observe(new MutationObserver((_, observer) => (observer.disconnect(), take())), inner, {
+    childList: true,
+    subtree: true,
+  });
 }
 
 /**
