@@ -1,12 +1,83 @@
 """`plainview policy`."""
 
+import json
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
+
+from plainview.cli.options import Allow, AsJson, PolicyFile, StateDir, owner_of
+from plainview.errors import PlainviewError
+from plainview.state import DEFAULT_STATE_DIR
+from plainview.terminal import printable
+
+if TYPE_CHECKING:
+    from plainview.policy import Request
 
 
 def register(app: typer.Typer) -> None:
     policy = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Write, check and question a policy.")
-    policy.command()(reference)
+    for command in (suggest, explain, check, reference):
+        policy.command()(command)
     app.add_typer(policy, name="policy")
+
+
+def suggest(
+    state_dir: StateDir = DEFAULT_STATE_DIR,
+    task: Annotated[str | None, typer.Option(metavar="ID", help="Only this task's requests.")] = None,
+) -> None:
+    """Print the smallest policy under which a run with --observe would have passed, for review."""
+    from plainview.audit.sightings import read_sightings
+    from plainview.policy.suggest import suggest
+
+    print(suggest(read_sightings(state_dir, task)), end="")
+
+
+def explain(
+    method: Annotated[str, typer.Argument(metavar="METHOD", help="An HTTP method, or MESSAGE for a WebSocket's.")],
+    url: Annotated[str, typer.Argument(metavar="URL")],
+    header: Annotated[list[str] | None, typer.Option("--header", "-H", metavar="'NAME: VALUE'")] = None,
+    data: Annotated[str, typer.Option("--data", "-d", metavar="BODY", help="A form or JSON; @FILE reads it.")] = "",
+    policy: PolicyFile = None,
+    allow: Allow = None,
+    task: Annotated[str | None, typer.Option(metavar="ID", help="Use this task's state, not a fresh one's.")] = None,
+    state_dir: StateDir = DEFAULT_STATE_DIR,
+    as_json: AsJson = False,
+) -> None:
+    """Say what would become of a request, and name the deciding rule. Nothing is sent."""
+    from plainview.policy import Task, load_policy
+    from plainview.policy.explain import explain
+
+    rules, request, state = load_policy(policy, allow or ()), _request(method, url, header or [], data), Task(id="ID")
+    if task:
+        with owner_of(state_dir) as owner:
+            state = owner.task(task)
+    facts = explain(rules, state, request, time.time())
+    print(json.dumps(facts) if as_json else "\n".join(_lines(facts)))
+
+
+def check(
+    files: Annotated[list[Path] | None, typer.Argument(metavar="FILE...")] = None,
+    policy: PolicyFile = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the policy as it was read, and the warnings.")] = False,
+) -> None:
+    """Validate policy files, and point out likely mistakes. Exit 2 if one is invalid."""
+    from plainview.detect import load_detector
+    from plainview.policy import load_policy
+    from plainview.policy.advice import warnings_for
+
+    if not (paths := [*(files or ()), *filter(None, [policy])]):
+        raise PlainviewError("name the policy file to check")
+    for path in paths:
+        loaded = load_policy(path)
+        if loaded.content.classifier:
+            load_detector(loaded.content_settings().detector)
+        warnings = list(warnings_for(loaded))
+        if as_json:
+            print(json.dumps({"policy": loaded.model_dump(mode="json", exclude_defaults=True), "warnings": warnings}))
+        else:
+            print(printable(f"{path}: valid, in {loaded.mode} mode"), *map(printable, warnings), sep="\n  warning: ")
 
 
 def reference() -> None:
@@ -14,3 +85,42 @@ def reference() -> None:
     from plainview.policy.reference import reference
 
     print(reference(), end="")
+
+
+def _request(method: str, url: str, header_lines: list[str], data: str) -> "Request":
+    from dataclasses import replace
+
+    from plainview.policy import Request
+
+    if not method.replace("-", "").isalpha():
+        raise PlainviewError(f"{method!r} is not a method; write: plainview policy explain GET https://shop.example/")
+    if wrong := [line for line in header_lines if ":" not in line]:
+        raise PlainviewError(f"--header {wrong[0]!r}: write it as 'Name: value'")
+    headers = {name.strip().lower(): value.strip() for name, value in (line.split(":", 1) for line in header_lines)}
+    try:
+        body = Path(data[1:]).expanduser().read_bytes() if data.startswith("@") else data.encode(errors="replace")
+        if body:
+            is_json = body.lstrip().startswith((b"{", b"["))
+            headers.setdefault("content-type", "application/json" if is_json else "application/x-www-form-urlencoded")
+        request = Request.to(method, url if "://" in url else f"https://{url}", headers, body)
+    except OSError as error:
+        raise PlainviewError(f"{data[1:]}: {error.strerror}") from error
+    except ValueError as error:
+        raise PlainviewError(str(error)) from error
+    return replace(request, method="GET", is_message=True) if request.method == "MESSAGE" else request
+
+
+def _lines(facts: dict[str, Any]) -> list[str]:
+    outcome = {"allow": "allowed", "hold": "held for approval"}.get(facts["verdict"], f"refused ({facts['code']})")
+    rows = [
+        ("rule", facts["rule"]),
+        ("nature", f"{facts['nature']} ({facts['because']})"),
+        ("kinds", ", ".join(facts["kinds"])),
+        ("trust", facts["trust"]),
+        ("budget", "spends one action" if facts["spends"] else ""),
+        ("reason", facts["reason"]),
+        ("remedy", facts["remedy"]),
+        *(("", line) for line in facts["policy_line"].splitlines()),
+    ]
+    heading = printable(f"{facts['method']} {facts['url']}: {outcome}")
+    return [heading, *(f"  {name:<8}{printable(text)}" for name, text in rows if text)]

@@ -74,7 +74,7 @@ def _collect(document: Document, tokens: list[str]) -> None:
     """Deeper names without arguments only select what is returned, unless a fragment lifts them to the top."""
     braces = parentheses = 0
     lifted = False
-    nested = []
+    nested: list[str] = []
     for token, following, value in zip(tokens, [*tokens[1:], ""], [*tokens[2:], "", ""], strict=False):
         braces += (token == "{") - (token == "}")
         parentheses += (token == "(") - (token == ")")

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from plainview.policy.loading import section_of
+from plainview.policy.presets import preset, preset_names
 from plainview.policy.schema import Policy
 
 _TYPE_NAMES = {bool: "boolean", int: "integer", float: "number"}
@@ -19,7 +20,25 @@ _BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
 
 def reference() -> str:
     template = files(__package__).joinpath("reference.md").read_text("utf-8")
-    return template.replace("{keys}", "\n".join(_tables(Policy, "", "Top level")).strip())
+    keys = "\n".join(_tables(Policy, "", "Top level")).strip()
+    return template.replace("{keys}", keys).replace("{presets}", "\n".join(map(_preset_row, preset_names())))
+
+
+def _preset_row(name: str) -> str:
+    chosen = preset(name)
+    lists = {
+        "allow": chosen.allow,
+        "subresources": chosen.subresources,
+        "reads": chosen.reads,
+        "POST": [url for model in chosen.models for url in model.urls],
+        "key in": [variable for model in chosen.models for variable in model.key_env or ()],
+    }
+    cells = (
+        f"{key}: " + ", ".join(f"`{text.removeprefix('https://')}`" for text in texts)
+        for key, texts in lists.items()
+        if texts
+    )
+    return f"| `{name}` | {chosen.summary} | {'<br>'.join(cells)} |"
 
 
 def _tables(model: type[BaseModel], prefix: str, title: str) -> Iterator[str]:

@@ -3,15 +3,17 @@
 from functools import cached_property
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from plainview.content.values import Settings
 from plainview.detect.values import DetectorSettings
 from plainview.policy.action_rules import Actions
 from plainview.policy.fields import Mode, Patterns, Section, Word
 from plainview.policy.leak_rules import OpenWeb, Secrets
+from plainview.policy.models import Model
 from plainview.policy.notify import Notify
 from plainview.policy.patterns import OriginList
+from plainview.policy.presets import Preset, PresetNames, preset
 from plainview.policy.trust import Trust
 
 
@@ -48,6 +50,8 @@ class Policy(Section):
 
     mode: Mode = "read-only"
     """In read-only mode every action is refused."""
+    presets: PresetNames = ()
+    """[Presets](#presets) whose origins, path rules and model APIs are added to this file's."""
     allow: Patterns = ()
     """Origins that the agent may visit. All others are refused."""
     subresources: Patterns = ()
@@ -55,20 +59,39 @@ class Policy(Section):
     observe: bool = False
     """Log what would be refused or held, and let it through. The checks on hosts and addresses stay on."""
     trust: Trust = Trust()
-    actions: Actions = Actions()
+    actions: Actions = Field(default=Actions(), validate_default=True)
+    models: tuple[Model, ...] = ()
     secrets: Secrets = Secrets()
     open_web: OpenWeb = OpenWeb()
     content: Content = Content()
     notify: Notify = Notify()
     audit: Audit = Audit()
 
+    @field_validator("actions")
+    @classmethod
+    def _with_preset_reads(cls, actions: Actions, info: ValidationInfo) -> Actions:
+        reads = [rule for name in info.data.get("presets", ()) for rule in preset(name).reads]
+        if not reads:
+            return actions
+        keys = actions.model_dump(exclude_unset=True)
+        return Actions.model_validate(keys | {"reads": list(dict.fromkeys([*actions.reads, *reads]))})
+
+    @cached_property
+    def chosen_presets(self) -> list[Preset]:
+        return [preset(name) for name in self.presets]
+
+    @cached_property
+    def model_apis(self) -> list[Model]:
+        return [*self.models, *(model for chosen in self.chosen_presets for model in chosen.models)]
+
     @cached_property
     def allowed_origins(self) -> OriginList:
-        return OriginList(self.allow)
+        return OriginList([*self.allow, *(text for chosen in self.chosen_presets for text in chosen.allow)])
 
     @cached_property
     def subresource_origins(self) -> OriginList:
-        return OriginList(self.subresources)
+        from_presets = (text for chosen in self.chosen_presets for text in chosen.subresources)
+        return OriginList([*self.subresources, *from_presets])
 
     def content_settings(self) -> Settings:
         detector = DetectorSettings(enabled=self.content.detect, classifier=self.content.classifier)

@@ -8,6 +8,7 @@ from plainview.proxy.guard_scan import GuardScan
 from plainview.proxy.header_scan import HeaderScan
 from plainview.proxy.hosts import HostAgreement
 from plainview.proxy.learning import Learning
+from plainview.proxy.model_calls import ModelCalls
 from plainview.proxy.narrowing import Narrowing
 from plainview.proxy.negotiation import Negotiation
 from plainview.proxy.ranges import Ranges
@@ -20,6 +21,7 @@ from plainview.proxy.writeback import WriteBack
 STAGES: tuple[type[Stage], ...] = (
     HostAgreement,
     TaskState,
+    ModelCalls,
     HeadSearch,
     GuardScan,
     WriteBack,

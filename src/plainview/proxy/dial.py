@@ -10,6 +10,8 @@ from plainview.proxy.stage import Stage
 
 
 class Dial(Stage):
+    sees_model_calls = True
+
     async def request(self, exchange: Exchange) -> None:
         client, origin = exchange.flow.client_conn, exchange.request.origin
         try:

@@ -10,6 +10,7 @@ from plainview.content.values import Finding, Settings
 from plainview.policy import Decision, Policy, Request, Task
 from plainview.policy.carried import Carried
 from plainview.policy.memory import NO_MEMORY, Memory
+from plainview.policy.models import Model
 from plainview.proxy.block_page import block_page
 
 METADATA_KEY = "plainview"
@@ -42,6 +43,8 @@ class Exchange:
     memory: Memory = NO_MEMORY
     # The request or message that was last searched for secrets, and what it carries.
     searched: tuple[Request, Carried] | None = None
+    # Set when this is the agent's call to its own model.
+    model: Model | None = None
     decision: Decision | None = None
     route: Route = Route.UNDECIDED
     filters: list[StreamFilter] = field(default_factory=list)

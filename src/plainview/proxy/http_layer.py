@@ -179,6 +179,8 @@ def _route_of(exchange: Exchange, first_bytes: bytes, complete: bool) -> Route:
     content_type = headers.get("content-type", "")
     if (complete and not first_bytes) or (exchange.parent and destination == "resource"):
         return Route.CLEAN  # Nothing to stream, or a style sheet that the proxy itself is waiting for.
+    if exchange.model:
+        return Route.PASS
     if is_json_lines(content_type) and "content-length" not in headers:
         return Route.EVENTS
     return route(content_type, headers.get("content-encoding", ""), destination, first_bytes, complete)

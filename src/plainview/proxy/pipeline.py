@@ -35,8 +35,12 @@ log = structlog.get_logger()
 class Pipeline:
     def __init__(self, runtime: Runtime, stages: Sequence[Stage]) -> None:
         self.runtime = runtime
-        self._steps: dict[str, list[Callable[..., Awaitable[None]]]] = {
-            step: [getattr(stage, step) for stage in stages if getattr(type(stage), step) is not getattr(Stage, step)]
+        self._steps: dict[str, list[tuple[Stage, Callable[..., Awaitable[None]]]]] = {
+            step: [
+                (stage, getattr(stage, step))
+                for stage in stages
+                if getattr(type(stage), step) is not getattr(Stage, step)
+            ]
             for step in _STEPS
         }
         http_layer.install()
@@ -100,7 +104,7 @@ class Pipeline:
         message = flow.websocket.messages[-1]
         del flow.websocket.messages[:-1]  # mitmproxy would keep every one.
         try:
-            for step in self._steps["message"]:
+            for _, step in self._steps["message"]:
                 await step(exchange, message)
         except Exception as error:
             message.drop()
@@ -129,10 +133,11 @@ class Pipeline:
 
     async def _run(self, step: str, exchange: Exchange) -> None:
         try:
-            for run in self._steps[step]:
+            for stage, run in self._steps[step]:
                 if exchange.answered:
                     return
-                await run(exchange)
+                if stage.sees_model_calls or not exchange.model:
+                    await run(exchange)
         except Exception as error:
             exchange.refuse(_decision_for(error))
 

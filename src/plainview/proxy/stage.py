@@ -13,6 +13,9 @@ class Stage:
     `exchange.answer`. After any of these, no later step or stage sees the exchange.
     """
 
+    # Calls to the agent's own model pass unchanged, so few stages see them.
+    sees_model_calls = False
+
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
 
