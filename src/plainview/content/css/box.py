@@ -88,6 +88,12 @@ class Box:
         return bool(self.transforms and UNKNOWN not in self.transforms) or self._contains("paint")
 
     @property
+    def zoom(self) -> float:
+        """Infinite if it can't be told."""
+        value = self.values.get("zoom")
+        return 1.0 if value is None else math.inf if value == UNKNOWN else number(value) or 1.0
+
+    @property
     def is_positioned(self) -> bool:
         return self.position not in ("static", UNKNOWN)
 

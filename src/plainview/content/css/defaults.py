@@ -13,7 +13,8 @@ from plainview.content.css.syntax import UNKNOWN, prepare, words
 # A property that no author can set. It says what kind of element this is, so that styles can be shared without tags.
 ROLE = "-role"
 
-_CONTROL = "display:inline-block; font:13.33px x; text-indent:0; text-shadow:none; text-align:start; color:fieldtext"
+_CONTROL = "display:inline-block; font:13.33px x; text-indent:0; letter-spacing:0; text-shadow:none"
+_CONTROL += "; text-align:start; color:fieldtext"
 _SHEET = {
     "div address article aside footer header hgroup main nav search section form figcaption details summary"
     " dt li optgroup option legend frameset": "display:block",

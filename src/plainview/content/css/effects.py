@@ -1,6 +1,5 @@
 """What an element does to everything inside it: removing, clipping, fading and shrinking."""
 
-import math
 from typing import NamedTuple
 
 from plainview.content.css.box import DOWN, Box
@@ -44,8 +43,7 @@ def effects_style(parent: Effects, box: Box) -> Effects:
     if _PROPERTIES.isdisjoint(values):
         return parent
     erased, opacity, (across, down), blur, in_depth = parent
-    zoom = math.inf if values.get("zoom") == UNKNOWN else number(values.get("zoom", "1")) or 1.0
-    across, down = across * zoom, down * zoom
+    across, down = across * box.zoom, down * box.zoom
     if box.kind == "contents":
         return parent._replace(scale=(across, down))
     opacity *= _fraction(values.get("opacity", "1"))

@@ -115,6 +115,8 @@ class Placement:
             place = _shifted(place, self._relative_shift(box, parent))
         if box.transforms:
             place = self._transformed(place, box)
+        if box.zoom != 1:
+            place = _blurred(place, box.zoom)
         if self._is_beyond_us(style):
             place = place._replace(start=_EVERYWHERE, end=math.inf, reach=_EVERYWHERE)
         if box.kind != "inline":
@@ -135,7 +137,7 @@ class Placement:
             or (box.position == "sticky" and self._axis is DOWN)
             or (self._axis is ACROSS and box.has("columns") and box.has("height"))
             or any(map(box.has, ("offset-path", "position-area", "position-try-fallbacks")))
-            or box.values.get("zoom", "1") not in ("1", "normal", "100%")
+            or not 0.5 <= box.zoom <= 2
         )
 
     def _in_line(self, box: Box, parent: _Place) -> _Place:
@@ -232,12 +234,11 @@ class Placement:
         sizes = [min(size, 1e6) for size in place.size]
         turned = [transform(box.transforms, box.font, size) for size in sizes]
         shifts = [turn.shift[self._axis.number] for turn in turned]
-        if math.isnan(sum(shifts)) or not turned[0].only_moves:
-            # What is inside is measured along other axes, so only a box that is far away as a whole is judged.
-            spread = max(1.0, *turned[0].scale) * max(VIEWPORT_WIDTH, sizes[1])
-            loose = _shifted(place, (min(shifts) - spread, max(shifts) + spread))
-            return place._replace(reach=_EVERYWHERE, lost=loose.is_out)
+        if not turned[0].is_mild:  # What is inside is measured along other axes.
+            return place._replace(start=_EVERYWHERE, end=math.inf, reach=_EVERYWHERE)
         moved = _shifted(place, (min(shifts), max(shifts)))
+        if not turned[0].only_moves:
+            return _blurred(moved, turned[0].scale[self._axis.number])
         end = _moved(place.start, (0.0, max(size + shift for size, shift in zip(sizes, shifts, strict=True))))[1]
         return moved._replace(end=min(moved.end, end))
 
@@ -282,6 +283,12 @@ def _moved(start: _Range, shift: _Range) -> _Range:
     if shift[1] <= -FAR and math.isinf(start[1]):
         start = start[0], _NEAR
     return _sum(start, shift)
+
+
+def _blurred(place: _Place, scale: float) -> _Place:
+    """Widen the bounds on a box that is slightly turned or resized."""
+    error = VIEWPORT_WIDTH + abs(scale - 1) * min(place.size[1], 1e6)
+    return _shifted(place, (-error, error))
 
 
 def _shifted(place: _Place, shift: _Range) -> _Place:

@@ -92,6 +92,7 @@ class Transform(NamedTuple):
     faces_away: bool = False
     turns_in_depth: bool = False
     only_moves: bool = True
+    is_mild: bool = True  # distances keep their direction, and roughly their size
 
 
 type _Matrix = list[list[float]]  # three rows of four
@@ -124,11 +125,13 @@ def transform(steps: str, font: Font, size: float) -> Transform:
                 for row in matrix
             ]
     except (ArithmeticError, LookupError, TypeError, ValueError):
-        return Transform((math.inf, math.inf), (math.nan, math.nan), only_moves=False)
+        return Transform((math.inf, math.inf), (math.nan, math.nan), only_moves=False, is_mild=False)
     (a, c, _, x), (b, d, _, y), (tilt_x, tilt_y, depth, _) = matrix
     width = math.hypot(a, b)
     height = abs(a * d - b * c) / width if width else 0.0
-    return Transform((width, height), (x, y), depth < -0.01, bool(tilt_x or tilt_y), (a, b, c, d) == (1, 0, 0, 1))
+    only_moves = (a, b, c, d) == (1, 0, 0, 1)
+    is_mild = 0.5 <= a <= 2 and 0.5 <= d <= 2 and abs(b) + abs(c) < 0.3
+    return Transform((width, height), (x, y), depth < -0.01, bool(tilt_x or tilt_y), only_moves, is_mild)
 
 
 def _step(name: str, arguments: str, font: Font, size: float) -> _Matrix:

@@ -47,6 +47,7 @@ class Style:
     box: Box
     surface: Palette = frozenset()
     strays: bool = False
+    spills: bool = False
     # What a child with each signature gets. Styles with equal contexts share the table.
     children: "dict[Signature, Style]" = field(default_factory=dict)
 
@@ -168,8 +169,8 @@ def _compute(parent: Context, box: Box, text: Text, variables: Variables, has_no
     strays = box.strays()
     painted = surface(box, ink) if text.visible and box.kind != "contents" else frozenset()
     ground = ground_style(parent.ground, box, ink, painted, strays=strays)
-    if box.role not in ("root", "body") and box.spills():
-        ground, strays = ground.loosened(strayed=True), True
+    if spills := box.role not in ("root", "body", "replaced") and box.spills():
+        ground = ground.loosened(strayed=True)
     svg = _svg_state(parent.svg, box.role)
     context = Context(
         variables,
@@ -186,7 +187,7 @@ def _compute(parent: Context, box: Box, text: Text, variables: Variables, has_no
         parent.in_container or box.has("container-type"),
         (parent.moved[0] or box.may_leave(ACROSS) or _is_indented(box), parent.moved[1] or box.may_leave(DOWN)),
     )
-    return Style(context, box, None if box.role in ("replaced", "svg") else painted, strays)
+    return Style(context, box, None if box.role in ("replaced", "svg") else painted, strays, spills)
 
 
 def _is_indented(box: Box) -> bool:

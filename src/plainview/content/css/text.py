@@ -19,6 +19,7 @@ class Text(NamedTuple):
     adjustment: float = 1.0  # to the size of the letters, from font-size-adjust
     visible: bool = True
     as_dots: bool = False
+    squeeze: float = 0.0  # pixels taken from between letters
     line_height: str = "normal"
     indent: str = "0"
     indent_font: Font = DEFAULT_FONT
@@ -43,6 +44,7 @@ _PROPERTIES = {
     "font-size-adjust",
     "visibility",
     "-webkit-text-security",
+    "letter-spacing",
     "line-height",
     "text-indent",
     "white-space",
@@ -64,6 +66,7 @@ def text_style(parent: Text, values: Values) -> Text:
         _adjustment(value) if (value := get("font-size-adjust")) else parent.adjustment,
         value not in ("hidden", "collapse") if (value := get("visibility")) else parent.visible,
         value in ("disc", "circle", "square") if (value := get("-webkit-text-security")) else parent.as_dots,
+        max(-(length(value, font, font.size) or 0), 0) if (value := get("letter-spacing")) else parent.squeeze,
         get("line-height", parent.line_height),
         get("text-indent", parent.indent),
         font if "text-indent" in values else parent.indent_font,

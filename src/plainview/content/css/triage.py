@@ -75,6 +75,8 @@ class _Triage:
                 risky = value in ("replaced", "svg")
             elif name == "font-size":
                 risky = value not in FONT_SIZES and not self._is(value, _BARELY_LEGIBLE, lambda size: size > ILLEGIBLE)
+            elif name == "letter-spacing":
+                risky = value != "normal" and not self._is(value, ILLEGIBLE, lambda spacing: spacing > -0.3)
             elif name in _OFFSETS:
                 risky = value not in _NEUTRAL and not self._is(value, VIEWPORT_WIDTH, lambda shift: -7 < shift < 41)
             else:
@@ -104,5 +106,6 @@ def _is_calm(context: Context) -> bool:
         return False
     if context.effects != _NO_EFFECTS or context.confinement != _NO_CONFINEMENT or ink[1:] != _PLAIN_INK:
         return False
-    is_legible = text.visible and text.font.size > ILLEGIBLE and text.adjustment == 1 and not text.as_dots
+    is_distorted = text.adjustment != 1 or text.as_dots or text.squeeze >= ILLEGIBLE / 2
+    is_legible = text.visible and text.font.size > ILLEGIBLE and not is_distorted
     return is_legible and stands_out(ink.color and frozenset({ink.color}), ground.behind, 1.0)

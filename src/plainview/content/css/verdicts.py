@@ -140,4 +140,6 @@ def _misshapen(context: Context, zoom: float) -> Concealment | None:
         return _TINY
     if effects.blur >= max(size * zoom / 2, 2 * ILLEGIBLE):
         return Concealment("blurred")
+    if text.squeeze >= size / 2:
+        return Concealment("letters piled on each other")
     return Concealment("shown as dots") if text.as_dots else None
