@@ -14,8 +14,10 @@ type Field = tuple[str, str]
 MAX_TEXT_BYTES = 256 << 10
 MAX_MULTIPART_BYTES = 32 << 20
 MAX_FIELDS = 4000
+MAX_NAME = 300
 _MAX_DEPTH = 32
-_MAX_NAME = 300
+# Of all names together, each of which repeats those of its parents.
+_MAX_NAME_CHARACTERS = 150_000
 FORM = "application/x-www-form-urlencoded"
 
 _CHARSET = re.compile(r"charset\s*=\s*\"?([^\s\";]*)", re.IGNORECASE)
@@ -56,11 +58,14 @@ class Body:
     json: Any = None
     unreadable: str = ""
     _visited: int = 0
+    _name_characters: int = 0
 
     def add(self, name: str, value: Any, depth: int = 0) -> None:
         """Add a value, or the leaves of one that is JSON or a string of JSON."""
         self._visited += 1
-        if self._visited > MAX_FIELDS or depth > _MAX_DEPTH or len(name) > _MAX_NAME:
+        self._name_characters += len(name)
+        is_too_long = len(name) > MAX_NAME or self._name_characters > _MAX_NAME_CHARACTERS
+        if self._visited > MAX_FIELDS or depth > _MAX_DEPTH or is_too_long:
             raise _UnreadableError("it has too many fields, or names too long or too deeply nested")
         if isinstance(value, str):
             value = parse_json(value) or value

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from plainview.policy.body import Field
+from plainview.policy.body import MAX_NAME, Field
 from plainview.policy.cards import find_cards
 from plainview.policy.fields import OneOrMany, Section, Words
 from plainview.policy.path_rules import Rules
@@ -96,7 +96,7 @@ class KindFinder:
         signs: set[_Sign] = set()
         operations = set(operations)
         for name, value in fields:
-            when_set, when_empty, when_address, is_operation = self._name_signs(name[-_MAX_OPERATION:])
+            when_set, when_empty, when_address, is_operation = self._name_signs(name[-MAX_NAME:])
             if not value:
                 signs |= when_empty
             elif when_set and value.lower() not in _UNSET:
