@@ -63,7 +63,7 @@ def test_suggest_needs_a_trial_run(tmp_path):
         policy("suggest", "--state-dir", tmp_path)
 
 
-def test_a_trial_run_gives_a_policy_under_which_it_passes(proxy, site):
+def test_a_trial_run_gives_a_policy_under_which_it_passes(proxy, site, other_site):
     page, notes, search = (site.serve(path, "ok") for path in ("/", "/notes", "/search"))
 
     def work():
@@ -71,9 +71,11 @@ def test_a_trial_run_gives_a_policy_under_which_it_passes(proxy, site):
 
     proxy.reset("observe = true")
     assert work() == [200] * 3
+    assert proxy.fetch(other_site.url + "/").status == 403
     text = policy("suggest", "--state-dir", proxy.state_dir)
     granted = {"allow": [site.url], "trust": {"medium": [site.url]}, "actions": {"reads": [search]}}
     assert tomllib.loads(text) == {"mode": "action", **granted}
+    assert f"{other_site.url}: it has a private address" in text
     proxy.reset(text)
     assert work() == [200] * 3
 

@@ -19,7 +19,11 @@ def read_sightings(state_dir: Path, task: str | None = None) -> Iterator[Sightin
     found = False
     try:
         for entry in read_entries(state_dir):
-            if entry.get("event") in ("observed", "seen") and task in (None, entry.get("task")):
+            if task not in (None, entry.get("task")):
+                continue
+            if entry.get("rule") == "addresses":  # Observing let it as far as the look-up, which refused it.
+                yield Sighting(entry.get("url", ""), "", doubt="private")
+            elif entry.get("event") in ("observed", "seen"):
                 found = True
                 yield _SIGHTING.validate_python({name: entry[name] for name in _NAMES if name in entry})
     except OSError as error:

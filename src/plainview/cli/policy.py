@@ -48,12 +48,16 @@ def explain(
     """Say what would become of a request, and name the deciding rule. Nothing is sent."""
     from plainview.policy import Task, load_policy
     from plainview.policy.explain import explain
+    from plainview.policy.memory import NO_MEMORY
 
     rules, request, state = load_policy(policy, allow or ()), _request(method, url, header or [], data), Task(id="ID")
+    memory = NO_MEMORY
     if task:
+        from plainview.tasks.memories import Memories
+
         with owner_of(state_dir) as owner:
-            state = owner.task(task)
-    facts = explain(rules, state, request, time.time())
+            state, memory = Memories(owner.tasks).read(owner.task(task).id)
+    facts = explain(rules, state, request, time.time(), memory)
     print(json.dumps(facts) if as_json else "\n".join(_lines(facts)))
 
 

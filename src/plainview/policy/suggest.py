@@ -22,6 +22,7 @@ _SEARCH_PATH = re.compile(r"(?:/[\w-]{1,40}){0,6}/_?(?:search|autocomplete|typea
 _LEFT_OUT = {
     "tainted": "first asked for after the task had read a prompt injection",
     "secret-leak": "it would have been sent a secret",
+    "private": "it has a private address; add it only if you meant the agent to go there",
     "hidden": "a page that hides its origin asked for an action there",
 }
 
@@ -39,7 +40,7 @@ class Sighting:
     # The entry of `actions.reads` that makes it a read, or that should.
     read_rule: str = ""
     run: str = ""
-    # Why it deserves no grant: "tainted" or "secret-leak".
+    # Why it deserves no grant: "tainted", "secret-leak", or "private", which also takes back earlier sightings.
     doubt: str = ""
 
 
@@ -81,6 +82,9 @@ class _Needs:
         origin, pages = origin_of(seen.origin), [origin_of(page) for page in seen.pages]
         if not origin or seen.nature in ("beacon", "background"):
             return
+        if seen.doubt == "private":
+            for counts in (self.visited, self.loaded, self.trusted):
+                del counts[origin]
         is_action = seen.nature == "action"
         if doubt := seen.doubt or ("" if all(pages) else "hidden"):
             is_granted = origin in self.trusted if is_action else origin in self.visited or origin in self.loaded
