@@ -8,6 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from plainview.audit.reading import read_entries
 from plainview.errors import PlainviewError
+from plainview.policy import addresses
 from plainview.policy.suggest import Sighting
 
 _SIGHTING = TypeAdapter(Sighting)
@@ -21,7 +22,7 @@ def read_sightings(state_dir: Path, task: str | None = None) -> Iterator[Sightin
         for entry in read_entries(state_dir):
             if task not in (None, entry.get("task")):
                 continue
-            if entry.get("rule") == "addresses":  # Observing let it as far as the look-up, which refused it.
+            if entry.get("rule") == addresses.RULE:  # Observing let it as far as the look-up, which refused it.
                 yield Sighting(entry.get("url", ""), "", doubt="private")
             elif entry.get("event") in ("observed", "seen"):
                 found = True

@@ -41,8 +41,8 @@ def refuse_address(origin: Origin, reach: Reach, address: str) -> Decision | Non
         return None
     reason = f"{origin} leads to a {_DESCRIPTIONS[kind]} address, which the pattern that allows it does not cover."
     if kind == "special":
-        return refusal("not-allowed", reason, "Only a policy that lists the address itself can open it.")
-    return refusal("not-allowed", reason, "If it is yours, name it in the policy:", f'allow = ["{origin}"]')
+        return refusal("not-allowed", reason, "Only a policy that lists the address itself can open it.", rule=RULE)
+    return refusal("not-allowed", reason, "If it is yours, name it in the policy:", f'allow = ["{origin}"]', RULE)
 
 
 def _unwrapped(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
