@@ -38,6 +38,8 @@ class Settings:
     on_injection: OnInjection = "annotate"
     detector: DetectorSettings = field(default_factory=DetectorSettings)
     seal_key: bytes = field(default=bytes(32), repr=False)
+    # Where passwords and keys are sealed: nowhere, in HTML, or in JSON and plain text too.
+    seal_secrets: Literal["none", "pages", "all"] = "none"
     # Markup placed ahead of everything else in an HTML page: the guard.
     prelude: str = field(default="", repr=False)
 

@@ -2,6 +2,7 @@
 
 from plainview.policy.classify import Nature
 from plainview.policy.decision import Decision, refusal
+from plainview.policy.login_form import is_brokered_login
 from plainview.policy.origins import Origin, origin_of
 from plainview.policy.request import Request
 from plainview.policy.schema import Policy
@@ -55,8 +56,7 @@ def judge_action(policy: Policy, task: Task, request: Request, nature: Nature, n
     if task.tainted_by:
         remedy = f"Review what it read, then run: plainview task clear {task.id}"
         return hold("taint", "The task has read a prompt injection, so each action needs approval.", remedy)
-    if level is Level.HIGH:
-        kinds = kinds.difference(policy.actions.waive)
+    kinds = _unwaived(policy, task, request, kinds, level)
     expecting = [elevation for elevation in elevations if elevation.expects(nature.method, request.path, kinds)]
     if payer := next((elevation for elevation in expecting if elevation.spent < elevation.budget), None):
         return Decision("allow", rule="elevation", kinds=nature.sensitive, spends=True, elevation_id=payer.id)
@@ -71,6 +71,12 @@ def judge_action(policy: Policy, task: Task, request: Request, nature: Nature, n
     if not has_budget(policy, task):
         return hold("actions.budget", "The task has spent its budget of actions.", f"To grant more, run: {grant}")
     return Decision("allow", rule=f"trust.{level}", kinds=nature.sensitive, spends=True)
+
+
+def _unwaived(policy: Policy, task: Task, request: Request, kinds: frozenset[str], level: Level) -> frozenset[str]:
+    if "password" in kinds and is_brokered_login(policy.credentials, task.id, request):
+        kinds -= {"password"}
+    return kinds.difference(policy.actions.waive) if level is Level.HIGH else kinds
 
 
 def _read_only(request: Request, nature: Nature) -> Decision:

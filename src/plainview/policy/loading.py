@@ -31,6 +31,9 @@ def load_policy(path: Path | None, allow: Sequence[str] = (), *, observe: bool =
     mode, budget = map(_variable, _VARIABLES)
     keys = policy.model_dump(exclude_unset=True)
     keys |= {"allow": (*policy.allow, *allow), "mode": mode or policy.mode, "observe": observe or policy.observe}
+    for credential in keys.get("credentials", ()):
+        if path and (file := credential.get("from_file")):
+            credential["from_file"] = str(path.expanduser().parent / Path(file).expanduser())
     if budget is not None:
         keys.setdefault("actions", {})["budget"] = budget
     return Policy.model_validate(keys)

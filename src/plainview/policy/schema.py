@@ -8,6 +8,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from plainview.content.values import Settings
 from plainview.detect.values import DetectorSettings
 from plainview.policy.action_rules import Actions
+from plainview.policy.credentials import Credential
 from plainview.policy.fields import Mode, Patterns, Section, Word
 from plainview.policy.leak_rules import OpenWeb, Secrets
 from plainview.policy.models import Model
@@ -58,10 +59,13 @@ class Policy(Section):
     """Origins that pages may read scripts, styles, images and data from, but that the agent may not visit."""
     observe: bool = False
     """Log what would be refused or held, and let it through. The checks on hosts and addresses stay on."""
+    sensitive_data_access: bool = False
+    """Let the agent read prefilled passwords, and keys of well-known formats, in pages."""
     trust: Trust = Trust()
     actions: Actions = Field(default=Actions(), validate_default=True)
     models: tuple[Model, ...] = ()
     secrets: Secrets = Secrets()
+    credentials: tuple[Credential, ...] = ()
     open_web: OpenWeb = OpenWeb()
     content: Content = Content()
     notify: Notify = Notify()

@@ -84,6 +84,8 @@ class Task(Stored):
     # Why the task counts as knowing something private, or "".
     private: str = ""
     alerts: tuple[Alert, ...] = ()
+    # The cookies that the proxy keeps for this run, encrypted.
+    session: str = Field(default="", repr=False)
 
     @cached_property
     def allowed_origins(self) -> OriginList:

@@ -1,7 +1,9 @@
 """The stages, in order. The order is part of the policy."""
 
+from plainview.proxy.broker import Broker, BrokeredSecrets
 from plainview.proxy.cleaning import Cleaning
 from plainview.proxy.dial import Dial
+from plainview.proxy.echoes import Echoes, StandIns
 from plainview.proxy.egress import Egress
 from plainview.proxy.guard import Guard
 from plainview.proxy.guard_scan import GuardScan
@@ -11,6 +13,7 @@ from plainview.proxy.learning import Learning
 from plainview.proxy.model_calls import ModelCalls
 from plainview.proxy.narrowing import Narrowing
 from plainview.proxy.negotiation import Negotiation
+from plainview.proxy.page_secrets import PageSecrets
 from plainview.proxy.ranges import Ranges
 from plainview.proxy.searching import HeadSearch
 from plainview.proxy.stage import Stage
@@ -22,21 +25,26 @@ STAGES: tuple[type[Stage], ...] = (
     HostAgreement,
     TaskState,
     ModelCalls,
+    BrokeredSecrets,
     HeadSearch,
     GuardScan,
     WriteBack,
+    StandIns,
     Egress,
     Guard,
     Negotiation,
     Narrowing,
     Learning,
+    Broker,
+    Echoes,
     Dial,
     Ranges,
     HeaderScan,
     Streams,
+    PageSecrets,
     Cleaning,
     Taint,
 )
 
 # What addons/strip.py and addons/flag.py run without.
-REQUEST_CONTROLS = (HeadSearch, Egress, Narrowing, Learning)
+REQUEST_CONTROLS = (HeadSearch, Egress, Narrowing, Learning, PageSecrets)

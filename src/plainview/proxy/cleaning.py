@@ -35,7 +35,7 @@ class Cleaning(Stage):
         run = self.runtime.workers.run
         cleaned = await self._sheets.supply(exchange, lambda sheets: run(clean, document, exchange.settings, sheets))
         exchange.findings += cleaned.findings
-        exchange.content_sha256 = cleaned.sha256
+        exchange.content_sha256 = exchange.content_sha256 or cleaned.sha256
         if cleaned.body != document.body:
             for name in (*_INTEGRITY_HEADERS, "content-encoding"):
                 headers.pop(name, None)

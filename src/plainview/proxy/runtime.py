@@ -11,9 +11,11 @@ from typing import Any
 from plainview.audit import AuditLog
 from plainview.audit.redaction import Redactor
 from plainview.audit.settings import AuditSettings
+from plainview.broker.keyring import load_keys
+from plainview.broker.session import KEY_NAME, Session, session_of
 from plainview.content.values import Settings
 from plainview.notify import Notifier
-from plainview.policy import Policy
+from plainview.policy import Policy, Task
 from plainview.policy.origins import Origin
 from plainview.proxy.pins import Pins
 from plainview.proxy.workers import WorkerPool
@@ -40,12 +42,14 @@ class Runtime:
         self.workers = WorkerPool()
         self.pins = Pins()
         self._seal_secret = self.store.secret("seal")
+        self._session_secret = self.store.secret(KEY_NAME)
         self.adopt(policy)
 
     def adopt(self, policy: Policy) -> None:
         """Raises PlainviewError, and then keeps the old policy."""
+        keys = load_keys(policy.credentials)
         self._notifier.configure(policy.notify)
-        self.policy = policy
+        self.policy, self.keys = policy, keys
         defaults = {"policy_mode": policy.mode, "policy_budget": policy.actions.budget}
         with contextlib.suppress(StoreError):  # They are only for showing.
             self.tasks.change(self.task_id, lambda task: task.but(**defaults))
@@ -60,6 +64,9 @@ class Runtime:
 
     def content_settings(self, policy: Policy, origin: Origin) -> Settings:
         return replace(policy.content_settings(), seal_key=self.seal_key(origin))
+
+    def session_of(self, task: Task) -> Session:
+        return session_of(task, self._session_secret)
 
     def redact(self, text: str) -> str:
         """Secrets masked and personal data kept: a person must see whom a mail would go to."""

@@ -77,7 +77,9 @@ class Tasks:
         return task
 
     def end(self, task_id: str) -> Task:
-        ended = self.change(task_id, lambda task: task.but(status="ended", elevations=(), origins=(), mode=None))
+        ended = self.change(
+            task_id, lambda task: task.but(status="ended", elevations=(), origins=(), mode=None, session="")
+        )
         self._forget(ended)
         return ended
 

@@ -18,6 +18,7 @@ from plainview.content.html.source import is_page, with_prelude
 from plainview.content.inspection import Inspection, Job
 from plainview.content.jsontext import split_json
 from plainview.content.media import MediaType, in_utf8, media_type
+from plainview.content.page_secrets import seal_text_secrets
 from plainview.content.passages import Passage
 from plainview.content.routing import Route, route
 from plainview.content.splice import Marked
@@ -60,6 +61,8 @@ def _clean(inspection: Inspection, document: Document, where: str) -> Document:
         return _clean_html(inspection, document, media, where)
     decoded = _decode(body, media)
     text = decoded.text
+    if inspection.settings.seal_secrets == "all" and not _is_source_or_markup(document, media):
+        text = seal_text_secrets(inspection, text, is_json=media.is_json)
     if media.is_json and not split_json(text) and not sniff.starts_with_markup(body[:1024]):
         text = _run(inspection, read_broken_json(inspection, text), text, where)
     text = _run(inspection, _read(inspection, document, text, name), text, where)
@@ -107,6 +110,11 @@ def _read(inspection: Inspection, document: Document, text: str, name: str) -> J
         return Marked(inspection, read_markdown(inspection, text, may_be_html=True))
     is_download = is_source or media.is_code or not media.is_text
     return Marked(inspection, Passage(inspection, [text], editable=is_download), "text")
+
+
+def _is_source_or_markup(document: Document, media: MediaType) -> bool:
+    is_source = media.is_code or _SOURCE_NAME.search(_file_name(document.url)) is not None
+    return is_source or sniff.starts_with_markup(document.body[:1024])
 
 
 def _run(inspection: Inspection, job: Job, source: str, where: str) -> str:

@@ -16,13 +16,14 @@ from plainview.content.html.comments import Comments
 from plainview.content.html.data_url import read_data_url
 from plainview.content.html.guarding import admit_guard
 from plainview.content.html.legacy import keep_charset
-from plainview.content.html.survey import survey
+from plainview.content.html.survey import Survey, survey
 from plainview.content.html.text import PageText
 from plainview.content.html.tree import parse, path, plain_doctype, serialise, top
 from plainview.content.html.warning import drop_false_banners, mark_fragment, mark_page
 from plainview.content.inspection import Inspection, Job, within
 from plainview.content.jsontext import read_json_labels
 from plainview.content.labels import Label
+from plainview.content.page_secrets import seal_page_secrets
 from plainview.content.values import UnreadableError
 
 _NOSCRIPT_END = re.compile("</noscript", re.IGNORECASE)
@@ -68,8 +69,9 @@ class Page:
         self._source = source
         self._context = context
         self._tree = parse(source, fragment=context.fragment)
-        self._hidden = {} if context.inert else _hidden_nodes(self._tree, inspection, context.hidden)
-        self._survey = found = survey(top(self._tree), self._hidden, inert=context.inert)
+        found = self._walk()
+        self._has_secrets = inspection.settings.seal_secrets != "none" and seal_page_secrets(inspection, found)
+        self._survey = found = self._walk() if self._has_secrets else found
         self._text = PageText(inspection, found, self._hidden)
         self._comments = Comments(inspection, found.comments)
         self._parts = self._read_frames()
@@ -83,7 +85,7 @@ class Page:
         inspection = self._inspection
         before = len(inspection.findings)
         hidden_parents = {parent.mem_id for item in self._hidden.values() if (parent := item.node.parent)}
-        changes = [self._finish_doctype(where)]
+        changes = [self._has_secrets, self._finish_doctype(where)]
         for part in (self._text, self._comments, self._attributes):
             part.finish(where)
             changes.append(part.changed)
@@ -94,6 +96,11 @@ class Page:
         if self._context.guarded:
             changes.append(admit_guard(self._tree, self._survey.shadow_roots, inspection.url))
         return self._write(where) if any(changes) or not self._source_will_do() else self._source
+
+    def _walk(self) -> Survey:
+        context = self._context
+        self._hidden = {} if context.inert else _hidden_nodes(self._tree, self._inspection, context.hidden)
+        return survey(top(self._tree), self._hidden, inert=context.inert)
 
     def _source_will_do(self) -> bool:
         """Whether the source holds nothing but what the tree does. For a long page, writing it anew is quicker."""

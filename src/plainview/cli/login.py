@@ -1,0 +1,84 @@
+"""`plainview login`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from plainview.cli.options import StateDir, TaskOption, owner_of
+from plainview.errors import PlainviewError
+from plainview.state import DEFAULT_STATE_DIR
+from plainview.terminal import printable
+
+if TYPE_CHECKING:
+    from plainview.broker.cookies import Cookie
+    from plainview.broker.storage_state import StorageState
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(login)
+
+
+def login(
+    url: Annotated[
+        str | None, typer.Argument(metavar="[URL]", help="Where to sign in. Only its site's cookies are passed on.")
+    ] = None,
+    storage_state: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Take the cookies from Playwright's file, and open no window.")
+    ] = None,
+    also: Annotated[list[str] | None, typer.Option(metavar="SITE", help="Pass on this site's cookies too.")] = None,
+    forget: Annotated[bool, typer.Option("--forget", help="Take every session away from the task.")] = False,
+    task_id: TaskOption = None,
+    state_dir: StateDir = DEFAULT_STATE_DIR,
+) -> None:
+    """Sign in by hand, and pass the session to one task. The proxy keeps the cookies from the agent."""
+    from plainview.broker import sign_in
+    from plainview.broker.storage_state import read_storage_state
+    from plainview.tasks.registry import task_id_or_default
+
+    if forget == bool(url or storage_state):
+        raise PlainviewError("give a URL to sign in at, or --storage-state FILE; or else --forget alone")
+    sites = [_site(text) for text in (url, *(also or ())) if text]
+    with owner_of(state_dir) as owner:
+        if forget:
+            sign_in.forget(owner, task := owner.task(task_id))
+            print(f"Task {task.id} has no session now.")
+            return
+        task = owner.tasks.get(task_id_or_default(task_id))
+        state = read_storage_state(storage_state) if storage_state else sign_in.sign_in_by_hand(_with_scheme(url or ""))
+        _warn_of_storage(state)
+        _report(task.id, sign_in.hand_over(owner, task, state.own_cookies(), sites), state)
+
+
+def _with_scheme(url: str) -> str:
+    return url.strip() if "://" in url else f"https://{url.strip()}"
+
+
+def _site(url: str) -> str:
+    from plainview.policy.sites import site_of_url
+
+    if site := site_of_url(_with_scheme(url)):
+        return site
+    raise PlainviewError(f"{url!r} is not an http or https URL")
+
+
+def _warn_of_storage(state: "StorageState") -> None:
+    if origins := state.origins_with_storage():
+        print(f"Not passed on: the localStorage and IndexedDB of {printable(', '.join(origins))}.")
+        print(
+            "  Only the agent's own browser could hold them. If the site keeps its token there, broker it as a header."
+        )
+
+
+def _report(task_id: str, given: "list[Cookie]", state: "StorageState") -> None:
+    sites = sorted({cookie.site for cookie in given})
+    print(f"Task {task_id} has a session for {', '.join(sites)}, until the task ends or is started anew.")
+    rows = {
+        "kept by the proxy": {cookie.name for cookie in given if cookie.is_private},
+        "also given to the page's scripts": {cookie.name for cookie in given if not cookie.is_private},
+        "expired": {c.name for c in state.own_cookies() if c.site in sites and c not in given},
+        "sites left out (see --also)": {cookie.site for cookie in state.own_cookies()}.difference(sites),
+    }
+    for label, names in rows.items():
+        if names:
+            print(f"  {label}: {printable(', '.join(sorted(names)), 400)}")
