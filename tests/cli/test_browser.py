@@ -19,8 +19,8 @@ COMMAND = [sys.executable, "-m", "plainview", "browser"]
 
 
 @pytest.fixture
-def running(tmp_path):
-    command = [*COMMAND, "--cdp-port", "0", "--headless", "--state-dir", tmp_path]
+def running(request, tmp_path):
+    command = [*COMMAND, "--cdp-port", "0", "--headless", "--state-dir", tmp_path, *getattr(request, "param", ())]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             ready = next(event for event in map(json.loads, process.stdout) if event["event"] == "browser")
@@ -44,6 +44,15 @@ def test_a_client_attaches_and_sigterm_ends_everything(running, site):
     is_root = os.geteuid() == 0
     assert running.ready["sandboxed"] is not is_root
     assert ("sandbox is OFF, because it can't run as root" in running.process.stderr.read()) is is_root
+
+
+@pytest.mark.parametrize("running", [["--observe", "--allow", "127.0.0.1:*"]], indirect=True)
+def test_observing_lets_a_write_through_but_still_guards_the_cdp_port(running, site):
+    with sync_playwright() as playwright:
+        page = playwright.chromium.connect_over_cdp(running.ready["cdp_url"]).new_page()
+        page.goto(site.serve("/", "<p>Opening hours</p>"))
+        assert page.evaluate("fetch('/', {method: 'POST'}).then(reply => reply.status)") == 200
+        assert page.goto(running.ready["cdp_url"] + "/json/version").status == 403
 
 
 def test_even_sigkill_leaves_no_process_and_no_profile(running, tmp_path):

@@ -27,6 +27,7 @@ class Options(TypedDict, total=False):
     policy: str | Path | None
     state_dir: str | Path | None
     upstream_ca: str | Path | None
+    observe: bool
     port: int
     cdp_port: int
     headless: bool | None
@@ -77,6 +78,7 @@ def _proxy(options: Options, cdp_port: int) -> ProxyProcess:
         port=options.get("port", 0),
         on_event=options.get("on_event"),
         reserved_ports=[cdp_port],  # A page that reached this port could drive the browser.
+        arguments=["--observe"] if options.get("observe") else [],
     )
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from plainview.cli.options import Allow, PolicyFile, StateDir, UpstreamCa
+from plainview.cli.options import Allow, Observe, PolicyFile, StateDir, UpstreamCa
 from plainview.errors import PlainviewError
 from plainview.state import DEFAULT_STATE_DIR
 
@@ -28,6 +28,7 @@ def browser(
     policy: PolicyFile = None,
     allow: Allow = None,
     upstream_ca: UpstreamCa = None,
+    observe: Observe = False,
     headless: Annotated[
         bool | None, typer.Option("--headless/--headed", help="By default there is a window if there is a display.")
     ] = None,
@@ -46,6 +47,7 @@ def browser(
         policy=policy,
         state_dir=state_dir,
         upstream_ca=upstream_ca,
+        observe=observe,
         port=port,
         cdp_port=cdp_port,
         headless=headless,
