@@ -13,6 +13,8 @@ type AddressKind = Literal["public", "private", "loopback", "special"]
 # Cloud metadata services outside the link-local ranges.
 _METADATA = frozenset(map(ip_address, ["100.100.100.200", "168.63.129.16", "192.0.0.192", "fd00:ec2::254"]))
 _CARRY_IPV4 = (IPv6Network("64:ff9b::/96"), IPv6Network("::ffff:0:0/96"), IPv6Network("::ffff:0:0:0/96"))
+# Names these refusals in the log.
+RULE = "addresses"
 _PERMITTED: dict[Reach, tuple[AddressKind, ...]] = {
     "public": ("public",),
     "subdomains": ("public", "private"),
