@@ -4,6 +4,7 @@ import json
 
 from plainview.policy import Request
 from plainview.policy.describe import describe
+from plainview.policy.kinds import Kind
 
 
 def described(body, *kinds, media="application/json", target="/pay"):
@@ -44,3 +45,9 @@ def test_what_is_cut_is_owned_up_to():
     assert padded.fields[0] == ("to", "b") and padded.fields[-1][1] == "101 more fields are not shown"
     opaque = described(b"\xff\x00", "unreadable")
     assert "not shown in full" in opaque.summary and opaque.fields[0][1].startswith("2 bytes of application/json")
+
+
+def test_a_kind_of_the_owners_is_put_in_their_words():
+    request, own = Request.to("POST", "https://a.example/run"), {"deploy": Kind(summary="release a build")}
+    assert describe(request, frozenset({"deploy"}), own).summary.startswith("Release a build on")
+    assert "deploy" in describe(request, frozenset({"deploy"})).summary

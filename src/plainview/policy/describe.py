@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import unquote
 
@@ -11,7 +12,7 @@ from plainview.policy.body import Field, read_body
 from plainview.policy.cards import find_cards
 from plainview.policy.classify import OPERATION_HEADERS, OVERRIDE_HEADERS, PATH_HEADERS, Reading
 from plainview.policy.key_formats import find_keys
-from plainview.policy.kinds import built_in_kinds
+from plainview.policy.kinds import Kind, built_in_kinds
 from plainview.policy.phrases import Phrases, words_of
 from plainview.policy.request import Request
 
@@ -44,12 +45,13 @@ class Description:
     fields: tuple[tuple[str, str], ...] = ()
 
 
-def describe(request: Request, kinds: frozenset[str]) -> Description:
+def describe(request: Request, kinds: frozenset[str], own_kinds: Mapping[str, Kind] | None = None) -> Description:
+    """`own_kinds` is the policy's `actions.sensitive`."""
     reading, body = Reading(request), read_body(request, _MAX_BODY_BYTES)
     fields = [(f"header {name}", request.headers[name]) for name in _SHOWN_HEADERS if name in request.headers]
     fields += [(f"?{name}", value) for name, value in reading.query.fields] + body.fields
     shown, is_cut = _within_limits([_masked(name, value) for name, value in fields if name != "<>"])
-    summary = _summary(reading, kinds)
+    summary = _summary(reading, kinds, own_kinds or {})
     if body.unreadable:
         digest = hashlib.sha256(request.body).hexdigest()[:16]
         facts = f"{len(request.body):,} bytes of {body.media_type[:100] or 'no stated type'}, SHA-256 {digest}…"
@@ -60,8 +62,8 @@ def describe(request: Request, kinds: frozenset[str]) -> Description:
     return Description(summary, tuple(shown))
 
 
-def _summary(reading: Reading, kinds: frozenset[str]) -> str:
-    request, known = reading.request, built_in_kinds()
+def _summary(reading: Reading, kinds: frozenset[str], own_kinds: Mapping[str, Kind]) -> str:
+    request, known = reading.request, built_in_kinds() | {name: k for name, k in own_kinds.items() if k.summary}
     deeds = [kind.summary for name, kind in known.items() if name in kinds]
     deeds += [f"take an action of the kind “{name}”" for name in sorted(kinds - known.keys())]
     deed = " and ".join(deeds) or "make a change"

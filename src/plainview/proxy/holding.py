@@ -50,7 +50,7 @@ async def hold(runtime: Runtime, exchange: Exchange, request: Request, decision:
 
 async def _approval_for(runtime: Runtime, exchange: Exchange, request: Request, decision: Decision) -> Approval:
     task, now, redact = exchange.task, time.time(), runtime.redact
-    description = await runtime.workers.run(describe, request, decision.kinds)
+    description = await runtime.workers.run(describe, request, decision.kinds, exchange.policy.actions.sensitive)
     deadline = now + exchange.policy.actions.approval_timeout
     trigger = request.headers.get("referer") or request.headers.get("origin")
     # A download is asked about once its request has left, so that request's approval does not cover it.
