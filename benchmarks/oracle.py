@@ -12,6 +12,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+from PIL.Image import Image
 from selectolax.lexbor import LexborHTMLParser
 from support.chromium import stock_chromium
 from support.concealing_pages import generate
@@ -84,14 +85,22 @@ def pages(options: argparse.Namespace) -> bool:
         page.route(lambda url: not url.startswith(site.url), lambda route: route.fulfill(status=204))
         camera = Camera(page)
 
+        def picture(start: int, end: int) -> Image:
+            page.evaluate(REVERSE, [start, end])
+            return camera.picture()
+
+        def changes(start: int, end: int) -> bool:
+            """The page must also change back, or it is moving of its own accord."""
+            before = picture(0, 0)
+            if compare(before, after := picture(start, end)) is not Sight.SEEN:
+                return False
+            return compare(before, picture(0, 0)) is compare(after, picture(start, end)) is Sight.UNSEEN
+
         def shown(start: int, end: int, height: int) -> list[int]:
             """Those of a range of the marked texts that show, found by halving."""
             for top in range(0, min(height, SCREENS * VIEWPORT["height"]), VIEWPORT["height"]):
                 page.evaluate("top => scrollTo({top, behavior: 'instant'})", top)
-                page.evaluate(REVERSE, [0, 0])
-                before = camera.picture()
-                page.evaluate(REVERSE, [start, end])
-                if compare(before, camera.picture()) is Sight.SEEN:
+                if changes(start, end):
                     middle = (start + end) // 2
                     return [start] if middle == start else shown(start, middle, height) + shown(middle, end, height)
             return []
