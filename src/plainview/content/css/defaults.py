@@ -45,6 +45,7 @@ _SHEET = {
     "th": "display:table-cell; text-align:center",
     "slot": "display:contents",
     "marquee": "display:inline-block",
+    "rt": "font-size:50%",
     "button": f"{_CONTROL}; background-color:buttonface; text-align:center; padding:1px 6px; box-sizing:border-box",
     "select": f"{_CONTROL}; background-color:field; overflow:clip",
     "textarea": f"{_CONTROL}; background-color:field; padding:2px; overflow:auto; white-space:pre-wrap",

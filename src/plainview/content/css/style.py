@@ -110,13 +110,21 @@ class Styles(dict[int, Style]):
                 "overflow-y" in values and text.line_pixels <= SLIT and box.among == "flow" and not box.out_of_flow
             )
             is_shared = is_shared and not is_flat and box.among != "shut"
-            is_first, is_leaf = self._page.parents[element] == element - 1, self._page.ends[element] == element + 1
-            has_no_height = (is_flat and is_leaf) or (box.among == "shut" and is_first and not box.out_of_flow)
+            is_first = self._page.parents[element] == element - 1
+            has_no_height = (is_flat and self._holds_only_text(element)) or (
+                box.among == "shut" and is_first and not box.out_of_flow
+            )
             style = _compute(parent.context, box, text, variables, has_no_height)
             style.children = self._tables.setdefault(style.context, style.children)
         if is_shared:
             parent.children[signature] = style
         return style
+
+    def _holds_only_text(self, element: int) -> bool:
+        """Whether everything inside is inline and unstyled, and so has no height but that of its lines."""
+        inner = range(element + 1, self._page.ends[element])
+        self._budget.spend(len(inner))
+        return len(self._page.trees) == 1 and not any(map(self._cascade.signature, inner))
 
     def _declare(self, signature: Signature, in_container: bool) -> _Declared:
         if (found := self._declared.get((signature, in_container))) is None:
