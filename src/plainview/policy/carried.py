@@ -1,6 +1,7 @@
 """Finds the secrets and keys that a request carries, wherever and however it spells them."""
 
 import binascii
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from plainview.policy.sites import site_of
 
 type Place = Literal["host name", "URL", "cookies", "credentials", "headers", "body"]
 
-CREDENTIAL_HEADER = re.compile(
+_CREDENTIAL_HEADER = re.compile(
     r"authorization|(?:.*-)?(?:api-?key|api-secret|subscription-key|(?:x|api|auth|access|private|security|session|vault)"
     r"-?token|auth-key|access-key|functions-key)"
 )
@@ -28,7 +29,10 @@ OWN_HEADERS = ("proxy-authorization", "proxy-connection", "plainview-")
 # A long body is searched piece by piece, so that a thread that does it lets others run.
 _WINDOW = 1 << 17
 _OVERLAP = 1 << 14
-_MAX_CACHED_BYTES = 4096
+_MAX_CLEARED = 1024
+_MAX_CLEARED_LENGTH = 2048
+# No header can have this name.
+_HOST = "\nhost"
 _GZIP = b"\x1f\x8b\x08"
 _ENCODED_RUN = re.compile(rb"[A-Za-z0-9+/_-]{26,}")
 _HEX_RUN = re.compile(rb"[0-9A-Fa-f]{40,}")
@@ -55,7 +59,7 @@ class Carried:
 
 def search(request: Request, memory: Memory) -> Carried:
     """Takes time in proportion to the body, so the proxy calls it off its event loop for all but small ones."""
-    items = [] if request.is_message else [*search_host(request.origin.host, memory), *_search_head(request, memory)]
+    items = [] if request.is_message else list(_search_head(request, memory))
     bodies, unreadable = [request.body], False
     try:
         if (plain := plain_body(request)) != request.body:
@@ -81,40 +85,53 @@ def plain_body(request: Request) -> bytes:
 
 def search_host(host: str, memory: Memory) -> list[Item]:
     """A name has no letter case, and its labels are too short for most secrets."""
-    return list(dict.fromkeys([*_secrets(_spellings(host), "host name", memory), *_keys_in_host(host)]))
+    joined = host.replace(".", "")
+    spellings = "\0".join({host, joined, joined.replace("-", "")}).encode()
+    return [*secrets_in(spellings, "host name", memory), *_keys_in_host(host)]
 
 
 def search_text(text: bytes, place: Place, memory: Memory) -> list[Item]:
-    keys = _cached_keys(text) if len(text) <= _MAX_CACHED_BYTES else _keys(text)
-    return [*_secrets(text, place, memory), *(Item(value, place, key_format) for value, key_format in keys)]
+    return [*secrets_in(text, place, memory), *_keys_in(text, place)]
+
+
+def secrets_in(text: bytes, place: Place, memory: Memory) -> Iterator[Item]:
+    for found in memory.needles.find(text):
+        if not _is_part_of_a_word(text, found):
+            yield Item(memory.needle_spelled(found.value), place)
 
 
 def _search_head(request: Request, memory: Memory) -> Iterator[Item]:
-    texts: dict[Place, list[str]] = {"URL": [request.method, request.target], "headers": []}
-    for name, value in request.headers.items():
-        if name == "cookie":  # A site may be sent whatever it has set.
-            sent = cookies_sent(value, site_of(request.origin.host))
-            texts["cookies"] = [pair for pair, _, was_set in sent if was_set not in memory]
-        elif not name.startswith(OWN_HEADERS):
-            texts.setdefault("credentials" if is_credential_header(name) else "headers", []).append(f"{name}: {value}")
-    for place, lines in texts.items():
-        encoded = [line.encode(errors="replace") for line in lines]
-        yield from _secrets(b"\0".join(encoded), place, memory)
-        # One by one, since most lines are the same in every request.
-        for line in encoded:
-            keys = _cached_keys(line) if len(line) <= _MAX_CACHED_BYTES else _keys(line)
-            yield from (Item(value, place, key_format) for value, key_format in keys)
+    host, cleared = request.origin.host, memory.cleared
+    # A site may be sent whatever it has set.
+    cookies = cookies_sent(request.headers.get("cookie", ""), site_of(host))
+    lines = [
+        (_HOST, host),
+        (":method", request.method),
+        *(("cookie", pair) for pair, _, fact in cookies if fact not in memory),
+    ]
+    lines += [line for line in request.headers.items() if line[0] != "cookie"]
+    for line in itertools.filterfalse(cleared.__contains__, lines):
+        found = _search_line(*line, memory)
+        if not found and len(line[0]) + len(line[1]) <= _MAX_CLEARED_LENGTH:
+            if len(cleared) >= _MAX_CLEARED:
+                cleared.clear()
+            cleared.add(line)
+        yield from found
+    yield from search_text(request.target.encode(errors="replace"), "URL", memory)
+
+
+def _search_line(name: str, value: str, memory: Memory) -> list[Item]:
+    if name == _HOST:
+        return search_host(value, memory)
+    if name.startswith(OWN_HEADERS):
+        return []
+    place: Place = "cookies" if name == "cookie" else "credentials" if is_credential_header(name) else "headers"
+    return search_text(f"{name}: {value}".encode(errors="replace"), place, memory)
 
 
 @lru_cache(maxsize=512)
 def is_credential_header(name: str) -> bool:
-    return CREDENTIAL_HEADER.fullmatch(name) is not None and not name.startswith(OWN_HEADERS)
-
-
-def _secrets(text: bytes, place: Place, memory: Memory) -> Iterator[Item]:
-    for found in memory.needles.find(text):
-        if not _is_part_of_a_word(text, found):
-            yield Item(memory.needle_spelled(found.value), place)
+    return _CREDENTIAL_HEADER.fullmatch(name) is not None and not name.startswith(OWN_HEADERS)
 
 
 def _is_part_of_a_word(text: bytes, found: Occurrence) -> bool:
@@ -125,29 +142,17 @@ def _is_part_of_a_word(text: bytes, found: Occurrence) -> bool:
     return after.isalnum() or (before[-1:].isalnum() and not before.startswith(b"%"))
 
 
-def _spellings(host: str) -> bytes:
-    joined = host.replace(".", "")
-    return "\0".join(dict.fromkeys((host, joined, joined.replace("-", "")))).encode()
-
-
-@lru_cache(maxsize=1024)
-def _keys_in_host(host: str) -> tuple[Item, ...]:
+def _keys_in_host(host: str) -> list[Item]:
     labels = host.removesuffix(site_of(host)).split(".")
     tails = ["".join(labels[first:]) for first in range(len(labels))]
     shouted = [key.upper() for key in _FOLDED_AWS_KEY.findall(tails[0])]
-    text = "\0".join([host, *tails, *shouted]).encode()
-    return tuple(Item(value, "host name", key_format) for value, key_format in _keys(text))
+    return list(_keys_in("\0".join([host, *tails, *shouted]).encode(), "host name"))
 
 
-def _keys(text: bytes) -> tuple[tuple[str, KeyFormat], ...]:
-    found: dict[str, KeyFormat] = {}
+def _keys_in(text: bytes, place: Place) -> Iterator[Item]:
     for reading, _ in readings(text):
         for plain in (reading, _decoded_runs(reading)):
-            found |= {plain[key.start : key.end].decode(): key.format for key in find_keys(plain)}
-    return tuple(found.items())
-
-
-_cached_keys = lru_cache(maxsize=2048)(_keys)
+            yield from (Item(plain[key.start : key.end].decode(), place, key.format) for key in find_keys(plain))
 
 
 def _decoded_runs(text: bytes) -> bytes:

@@ -8,9 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from urllib.parse import unquote
 
-from plainview.content.values import UnreadableError
 from plainview.policy import references
-from plainview.policy.carried import Carried, is_credential_header, plain_body, search_text
+from plainview.policy.carried import Carried, is_credential_header, search_text, secrets_in
 from plainview.policy.cookies import Cookie, cookies_sent, is_session_like, secrecy
 from plainview.policy.key_formats import find_keys, format_of
 from plainview.policy.leaks import holds
@@ -18,9 +17,9 @@ from plainview.policy.memory import Lesson, Memory, Secret, digest, may_go, need
 from plainview.policy.open_web import has_open_web, is_named
 from plainview.policy.request import Request
 from plainview.policy.schema import Policy
-from plainview.policy.sign_in import audiences, credentials_in_header, is_password, is_token, named_values
+from plainview.policy.sign_in import audiences, credentials_in_fields, credentials_in_header
 from plainview.policy.sites import site_of, site_of_url
-from plainview.policy.survey import MAX_SIGN_IN_BYTES, Scope, Survey, survey_references
+from plainview.policy.survey import Scope, Survey, survey_references
 from plainview.policy.task import Task
 from plainview.policy.trust import Level
 
@@ -84,7 +83,9 @@ def from_head(
 
 def scope_of(policy: Policy, task: Task, request: Request, memory: Memory, now: float) -> Scope:
     urls = has_open_web(policy, task)
-    return Scope(urls, memory.has_secrets, urls and is_named(policy, task, request.origin, now))
+    return Scope(
+        urls, memory.has_secrets_of(site_of(request.origin.host)), urls and is_named(policy, task, request.origin, now)
+    )
 
 
 def from_survey(
@@ -111,13 +112,13 @@ def from_survey(
 def _sent_on(request: Request, survey: Survey, memories: list[Memory]) -> Iterator[bytes]:
     """Permits for what the site's own redirects, links and forms send elsewhere."""
     site = site_of(request.origin.host)
+    find = search_text if survey.keys else secrets_in
     for outlet in survey.outlets:
         for memory in memories:
-            if memory.has_secrets or survey.keys:
-                for item in set(search_text(outlet.text, "URL", memory)):
-                    is_its_to_send = holds(memory, site, item.value) or not memories[0].owners(item.value)
-                    if is_its_to_send and not (outlet.echoed and _was_sent(request, item.value)):
-                        yield may_go(item.value, outlet.site)
+            for item in set(find(outlet.text, "URL", memory)):
+                is_its_to_send = holds(memory, site, item.value) or not memories[0].owners(item.value)
+                if is_its_to_send and not (outlet.echoed and _was_sent(request, item.value)):
+                    yield may_go(item.value, outlet.site)
 
 
 def _credentials_sent(request: Request) -> Iterator[Secret]:
@@ -125,21 +126,7 @@ def _credentials_sent(request: Request) -> Iterator[Secret]:
     for name, value in request.headers.items():
         if value and is_credential_header(name):  # One too plain to search for still makes the task private.
             yield from (Secret(token, site, "token") for token in credentials_in_header(value) or [""])
-    fields = list(named_values(request.query.encode(errors="replace"))) if request.label != "subresource" else []
-    if 0 < len(request.body) <= MAX_SIGN_IN_BYTES:
-        fields += named_values(_readable_body(request))
-    for name, value in fields:
-        if value and is_password(name):
-            yield Secret(value, site, "password")
-        elif is_token(name, value):
-            yield Secret(value, site, "token")
-
-
-def _readable_body(request: Request) -> bytes:
-    try:
-        return plain_body(request)[:MAX_SIGN_IN_BYTES]
-    except UnreadableError:
-        return b""
+    yield from (Secret(value, site, kind) for value, kind in credentials_in_fields(request))
 
 
 def _without_borrowed(lesson: Lesson, memory: Memory) -> Lesson:

@@ -100,12 +100,14 @@ class _Recent:
 
 
 class Memory:
-    """The sum of a task's lessons. Only `learn` changes it, and one thread may do that while others read."""
+    """The sum of a task's lessons. Only `learn` changes what it knows, and one thread may do that while others read."""
 
     def __init__(self, *lessons: Lesson) -> None:
         self.needles = KnownValues()
         # The first that the task sent, which the open web is given in place of any later one.
         self.user_agent = ""
+        # Header lines and hosts that hold nothing. Most are the same in every request, and need only one search.
+        self.cleared: set[tuple[str, str]] = set()
         self._owners: dict[str, tuple[Secret, ...]] = {}
         self._undotted: dict[str, str] = {}
         self._per_site: Counter[str] = Counter()
@@ -118,9 +120,8 @@ class Memory:
     def __contains__(self, fact: bytes) -> bool:
         return fact in self._permits.members or fact in self._shown.members
 
-    @property
-    def has_secrets(self) -> bool:
-        return bool(self._owners)
+    def has_secrets_of(self, site: str) -> bool:
+        return site in self._per_site
 
     def needle_spelled(self, found: str) -> str:
         """The needle that a member of `needles` stands for."""
@@ -149,6 +150,7 @@ class Memory:
             if "." in needle:  # Host names are searched with their dots taken out.
                 self._undotted[needle.replace(".", "")] = needle
                 self.needles.add(needle.replace(".", ""))
+            self.cleared = set()
         self._permits.update(lesson.permits)
         self._shown.update(lesson.shown)
         self.user_agent = self.user_agent or lesson.user_agent

@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 from urllib.parse import quote, urljoin
 
@@ -25,9 +26,14 @@ _CANDIDATE = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|[^,]*+)")
 _REFRESH = re.compile(r"""[\d.\s]*+[;,]\s*+(?:url\s*+=\s*+)?["']?([^"']+)""", re.IGNORECASE)
 _PICTURE = re.compile(r"\.(?:avif|gif|jpe?g|png|svg|webp)(?:\?|$)", re.IGNORECASE)
 _LOADED = frozenset({"src", "href", "xlink:href", "poster", "data", "background"})
-_IGNORED_CHARACTERS = str.maketrans("", "", "\t\r\n")
+_IGNORED = re.compile("[\t\r\n]")
+_PLAIN_URL = re.compile("(https?://[^/]+)(.*)")
+# The elements that can send a value to another site.
+_OUTLETS = 'form, script, meta[http-equiv], [href*="//"], [src*="//"]'
 _KEPT_IN_PATH = "!$%&'()*+,/:;=@[]"
 _KEPT_IN_QUERY = "!$%&()*+,/:;=?@[\\]^`{|}"
+
+_split = lru_cache(maxsize=1024)(split_url)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,13 +57,25 @@ def resolve(use: Use, text: str, base: str, fields: str = "") -> Iterator[Refere
     """Nothing, unless the text is an http or https URL."""
     if len(text) > _MAX_URL_LENGTH:
         return
-    text, _, fragment = text.strip().translate(_IGNORED_CHARACTERS).partition("#")
+    text, _, fragment = _IGNORED.sub("", text.strip()).partition("#")
     path, mark, query = text.partition("?")
     try:
-        origin, target = split_url(urljoin(base, path.replace("\\", "/")))
+        origin, target = _join(base, path.replace("\\", "/"))
     except ValueError:
         return
     yield Reference(use, origin, target.partition("?")[0] + mark + query if text else target, fields or fragment)
+
+
+def _join(base: str, path: str) -> tuple[Origin, str]:
+    """Most URLs are absolute or start at the root, and need none of the slow general rules. Raises ValueError."""
+    if "/." not in path:
+        if absolute := _PLAIN_URL.fullmatch(path):
+            return _split(absolute[1])[0], absolute[2] or "/"
+        if path.startswith("/") and not path.startswith("//"):
+            return _split(base)[0], path
+    origin, target = split_url(urljoin(base, path))
+    # urljoin leaves the dot segments of an absolute URL as they are.
+    return split_url(urljoin(f"{origin}/", f".{target}")) if "/." in target else (origin, target)
 
 
 def in_text(text: str, base: str) -> Iterator[Reference]:
@@ -82,12 +100,16 @@ def in_refresh(value: str, base: str) -> Iterator[Reference]:
         yield from resolve("link", match[1], base)
 
 
-def in_page(markup: str, url: str) -> Iterator[Reference]:
-    """Raises UnreadableError."""
+def in_page(markup: str, url: str, *, whole: bool = True) -> Iterator[Reference]:
+    """Unless `whole`, only what may lead to another site, which is far quicker. Raises UnreadableError."""
     page = tree.parse(markup, fragment=False)
     declared = page.css_first("base[href]")
     bases = resolve("link", declared.attrs.sget("href"), url) if declared else ()
     base = next((f"{base.origin}{base.target}" for base in bases), url)
+    if not whole:
+        for element in page.css(_OUTLETS):
+            yield from _in_element(element, base)
+        return
     yield from resolve("resource", "/favicon.ico", url)
     roots = [page.root] if page.root else []
     while roots:
@@ -128,5 +150,5 @@ def _in_attribute(tag: str | None, name: str, value: str, base: str) -> Iterator
             yield from in_text(value, base)
     elif name == "style":
         yield from in_sheet(value, base) if "(" in value else ()
-    elif name not in ("action", "formaction"):
+    elif "/" in value and name not in ("action", "formaction"):
         yield from in_text(html.unescape(value) if name == "srcdoc" else value, base)

@@ -5,53 +5,58 @@ import contextlib
 import json
 import re
 from collections.abc import Iterator
-from urllib.parse import parse_qsl
+from dataclasses import replace
 
+from plainview.content.values import UnreadableError
+from plainview.policy.body import read_body, read_query
+from plainview.policy.carried import plain_body
 from plainview.policy.cookies import could_be_token, looks_random
 from plainview.policy.key_formats import JWT, format_of
+from plainview.policy.memory import SecretKind
 from plainview.policy.request import Request
 from plainview.policy.sites import site_of_url
 
 _NOT_A_LETTER = re.compile("[^a-z]")
-_PASSWORD = re.compile(r"pass(?:word|wd|phrase|code)(?:confirm(?:ation)?)?$|pwd$|^(?:user|login)?(?:pass|pw)$")
-_NOT_A_PASSWORD = re.compile("^(?:show|has|is|use|forgot|remember|reset|require)")
+_PASSWORD = re.compile(
+    r"(?:pass(?:word|wd|wort|phrase|code)|pwd|kennwort|motdepasse|contrasena|senha)(?:confirm(?:ation)?|value)?$"
+    r"|^(?:user|login|new|old)?(?:pass|pw)$"
+)
+# What a field such as "show_password" holds.
+_SWITCH = frozenset({"", "0", "1", "true", "false", "on", "off", "null"})
 _TOKEN = re.compile(r"(?:access|refresh|id|auth|session|bearer|api)token$|clientsecret$|^(?:apikey|sessionid|jwt)$")
 _SIGN_IN_PATH = re.compile(r"log[-_]?[io]n|sign[-_]?[io]n|auth(?!or(?!iz))|token|session", re.IGNORECASE)
-_JSON_PAIR = re.compile(r'"([\w.\[\]-]{1,64}+)"\s*+:\s*+("(?:[^"\\]|\\.){1,16384}+")')
-_PART = re.compile(r'; name="([^"\r\n]{1,64})"\r\n(?:[^\r\n]++\r\n){0,3}\r\n([^\r\n]{1,1024})\r\n--')
 _MAX_AUDIENCES = 8
 
 
-def named_values(body: bytes) -> Iterator[tuple[str, str]]:
-    """The fields of a form, of multipart data or of JSON at any depth. Names keep only their letters, in lower case."""
-    text = body.decode(errors="replace").lstrip("\ufeff \t\r\n")
-    if text.startswith(("{", "[")):
-        pairs = [(name, _json_string(value)) for name, value in _JSON_PAIR.findall(text)]
-    else:
-        pairs = _PART.findall(text) if text.startswith("--") else parse_qsl(text)
-    return ((_NOT_A_LETTER.sub("", name.lower()), value) for name, value in pairs)
-
-
-def is_password(name: str) -> bool:
-    return _PASSWORD.search(name) is not None and not _NOT_A_PASSWORD.match(name)
-
-
-def is_token(name: str, value: str) -> bool:
-    return _TOKEN.search(name) is not None and could_be_token(value)
+def credentials_in_fields(request: Request) -> Iterator[tuple[str, SecretKind]]:
+    """Scripts put the public keys of services into URLs, so a subresource's query does not count."""
+    fields = read_query(request.query).fields if request.query and request.label != "subresource" else []
+    if request.body:
+        headers = {name: value for name, value in request.headers.items() if name != "content-encoding"}
+        with contextlib.suppress(UnreadableError):
+            fields += read_body(replace(request, headers=headers, body=plain_body(request))).fields
+    for name, value in fields:
+        if _PASSWORD.search(_letters(name)) and value.lower() not in _SWITCH:
+            yield value, "password"
+        elif _is_token(name, value):
+            yield value, "token"
 
 
 def may_sign_in(request: Request) -> bool:
     return request.method == "POST" or _SIGN_IN_PATH.search(request.path) is not None
 
 
-def tokens_granted(request: Request, body: bytes) -> list[str]:
-    """A field that is only called "token" pages through lists as often as not, so its path must speak of sign-in."""
-    bare_counts = _SIGN_IN_PATH.search(request.path) is not None
-    return [
-        value
-        for name, value in named_values(body)
-        if is_token(name, value) or (name == "token" and (format_of(value) or (bare_counts and looks_random(value))))
-    ]
+def tokens_granted(request: Request, response: bytes) -> list[str]:
+    """A field that is only called "token" pages through lists as often as not, so it needs more to go on."""
+    at_sign_in = _SIGN_IN_PATH.search(request.path) is not None
+
+    def is_bare_token(name: str, value: str) -> bool:
+        return name.rpartition(".")[2].lower() == "token" and bool(
+            format_of(value) or (at_sign_in and looks_random(value))
+        )
+
+    fields = read_body(Request("POST", request.origin, body=response)).fields
+    return [value for name, value in fields if _is_token(name, value) or is_bare_token(name, value)]
 
 
 def audiences(token: str) -> list[str]:
@@ -78,8 +83,9 @@ def credentials_in_header(value: str) -> list[str]:
     return [token] if could_be_token(token) else []
 
 
-def _json_string(literal: str) -> str:
-    try:
-        return str(json.loads(literal))
-    except ValueError:
-        return literal[1:-1]
+def _is_token(name: str, value: str) -> bool:
+    return _TOKEN.search(_letters(name.rpartition(".")[2])) is not None and could_be_token(value)
+
+
+def _letters(name: str) -> str:
+    return _NOT_A_LETTER.sub("", name.lower())

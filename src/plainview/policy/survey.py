@@ -2,8 +2,8 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from plainview.content.charset import decode_html, decode_sheet, decode_text
 from plainview.content.codings import decompress
@@ -75,23 +75,24 @@ def survey_body(request: Request, document: Document, scope: Scope) -> Survey:
     has_keys = may_hold_published_key(body)
     if request.destination == "resource" and media.essence != "text/css" and not media.is_html:
         return Survey(keys=_keys(body) if has_keys else ())  # A script.
-    keys = _keys(body) if has_keys or scope.secrets else ()
     tokens = tuple(tokens_granted(request, body)) if _may_grant_tokens(request, body) else ()
-    if not (scope.urls or scope.secrets or keys):
+    if not (scope.urls or scope.secrets or has_keys):
         return Survey(tokens=tokens)
-    found = survey_references(request, _references(Document(body, document.content_type), media, request.url), scope)
-    return Survey(found.shown, found.outlets, keys, tokens)
+    plain = Document(body, document.content_type, url=request.url)
+    found = list(itertools.islice(dict.fromkeys(_references(plain, media, scope.urls or has_keys)), MAX_REFERENCES))
+    # A site that shows a key of any other format in a settings form will be sent it back.
+    editable = "\0".join(r.fields for r in found).encode(errors="replace") if media.is_html else body
+    return replace(survey_references(request, found, scope), keys=_keys(body if has_keys else editable), tokens=tokens)
 
 
-def survey_references(request: Request, found: Iterable[Reference], scope: Scope) -> Survey:
+def survey_references(request: Request, found: list[Reference], scope: Scope) -> Survey:
     """A site may repeat what it is asked, as a search page or an open redirect does. The agent then wrote the URL."""
     site = site_of(request.origin.host)
-    distinct = list(itertools.islice(dict.fromkeys(found), MAX_REFERENCES))
-    hosts = {reference.origin.host for reference in distinct}
+    hosts = {reference.origin.host for reference in found}
     echoed = _spelled_in(request, {host for host in hosts if host != request.origin.host})
     shown: list[bytes] = []
     texts: dict[tuple[str, bool], list[str]] = {}
-    for reference in distinct:
+    for reference in found:
         host = reference.origin.host
         if scope.urls and not (scope.named and host in echoed):
             shown += [digest(fact, url) for url in reference.spellings() for fact in _FACTS[reference.use]]
@@ -101,11 +102,12 @@ def survey_references(request: Request, found: Iterable[Reference], scope: Scope
     return Survey(tuple(shown), tuple(outlets))
 
 
-def _references(document: Document, media: MediaType, url: str) -> Iterator[Reference]:
+def _references(document: Document, media: MediaType, whole: bool) -> Iterator[Reference]:
+    url = document.url
     if media.essence == "text/css":
         return references.in_sheet(decode_sheet(document), url)
     if media.is_html or (not media.essence and _MARKUP.match(document.body)):
-        return references.in_page(decode_html(document.body, media.charset).text, url)
+        return references.in_page(decode_html(document.body, media.charset).text, url, whole=whole)
     return references.in_text(decode_text(document.body, media.charset).text, url)
 
 

@@ -1,0 +1,83 @@
+"""A task's memory lasts as long as its run, is shared through the store, and is unreadable there."""
+
+from contextlib import closing
+
+import pytest
+
+from plainview.policy import memory as bounds
+from plainview.policy.memory import Lesson, Memory, MemoryFullError, Secret, digest
+from plainview.tasks import StoreError, Tasks, open_store
+from plainview.tasks.memories import Memories
+from plainview.tasks.registry import memory_journals
+
+SECRET = Secret("k7Qx2Lm9Zr4Tb8Wv1Nc5", "shop.test", "cookie")
+SHOWN = digest("resource", "https://web.test/a.png")
+LESSON = Lesson((SECRET,), shown=(SHOWN,), private="it logged in", user_agent="Chrome")
+
+
+@pytest.fixture
+def tasks(tmp_path):
+    with closing(open_store(tmp_path)) as store:
+        yield Tasks(store)
+
+
+def test_another_process_learns_it_all_and_the_store_shows_none_of_it(tasks, tmp_path):
+    heard = []
+    replica = Memories(tasks, heard.append)
+    replica.read("a")
+    Memories(tasks).teach(tasks.get("a"), LESSON)
+    task, memory = replica.read("a")
+    assert (task.private, memory.owners(SECRET.value), memory.user_agent) == ("it logged in", (SECRET,), "Chrome")
+    assert SHOWN in memory and heard == [SECRET.value]
+    assert SHOWN not in replica.read("b")[1]
+    assert not any(SECRET.value.encode() in file.read_bytes() for file in tmp_path.iterdir() if file.is_file())
+
+
+def test_a_read_is_one_round_trip(tasks, monkeypatch):
+    memories, reads, read = Memories(tasks), [], tasks.store.read
+    memories.teach(tasks.get("a"), LESSON)
+    monkeypatch.setattr(tasks.store, "read", lambda *arguments: reads.append(1) or read(*arguments))
+    memories.read("a")
+    assert len(reads) == 1
+
+
+@pytest.mark.parametrize("step", [Tasks.start, Tasks.end])
+def test_it_goes_with_the_run_and_a_late_lesson_does_not_bring_it_back(tasks, step):
+    memories, old = Memories(tasks), tasks.get("a")
+    memories.teach(old, LESSON)
+    step(tasks, "a")
+    memories.read("a")
+    memories.teach(old, LESSON)
+    assert not memories.read("a")[1].owners(SECRET.value)
+    _, news = tasks.store.read("", dict.fromkeys(memory_journals(old), ""))
+    assert not any(journal.entries for journal in news.values())
+
+
+def test_what_was_learned_while_the_store_was_away_is_kept(tasks, monkeypatch):
+    def fail(*_):
+        raise StoreError("away")
+
+    memories = Memories(tasks)
+    with monkeypatch.context() as outage, pytest.raises(StoreError):
+        outage.setattr(tasks.store, "append", fail)
+        memories.teach(tasks.get("a"), LESSON)
+    assert memories.last_known("a")[1].owners(SECRET.value)
+    memories.read("a")
+    task, memory = Memories(tasks).read("a")
+    assert task.private and memory.owners(SECRET.value)
+
+
+def test_a_damaged_entry_is_an_error_and_not_an_empty_memory(tasks):
+    tasks.store.append(memory_journals(tasks.get("a"))[0], b"\x01" + bytes(40))
+    with pytest.raises(StoreError, match="damaged"):
+        Memories(tasks).read("a")
+
+
+def test_a_full_memory_forgets_permits_and_never_a_secret(monkeypatch):
+    monkeypatch.setattr(bounds, "MAX_SECRETS_PER_SITE", 1)
+    monkeypatch.setattr(bounds, "MAX_SHOWN", 1)
+    memory = Memory(LESSON, Lesson(shown=(digest("link", "next"),)))
+    with pytest.raises(MemoryFullError):
+        memory.news(Lesson((Secret("another-secret-9", "shop.test"),)))
+    assert memory.news(Lesson((SECRET,))) == Lesson()
+    assert memory.owners(SECRET.value) and SHOWN not in memory
