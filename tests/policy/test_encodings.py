@@ -40,6 +40,13 @@ def test_a_value_is_found_in_every_encoding_at_every_alignment(value, before, af
         assert {found.value for found in values.find(encode((before + value + after).encode()))} == {value}
 
 
+def test_a_value_is_found_behind_html_and_script_escapes():
+    known = KnownValues()
+    known.add("a&b'c\"d<9")
+    for echo in (b"a&amp;b&#39;c&quot;d&lt;9", b"a&amp;b&#x27;c&#034;d&lt;9", rb"a\x26b\'c\"d\u003c9"):
+        assert {(found.start, found.end) for found in known.find(b"> " + echo + b" <")} == {(2, 2 + len(echo))}
+
+
 def test_offsets_index_the_data_as_given():
     assert set(known("heron/1").find(b"%20%2520her%6Fn%252F1%20")) == {Occurrence(8, 21, "heron/1")}
 

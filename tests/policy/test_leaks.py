@@ -237,6 +237,13 @@ def test_only_a_public_page_publishes_a_key(task, key, published):
     assert task.outcome(f"https://www.other.test/?k={key}") == ("allow" if published else LEAK)
 
 
+def test_a_token_in_a_private_page_goes_only_where_that_page_sends_it(task):
+    task.visit(SHOP, PAGE, reply=f"<script>chat.start('{jwt()}')</script>")
+    bearer = {"authorization": f"Bearer {jwt()}"}
+    requests = (bearer | {"origin": SHOP}, bearer, {"cookie": f"a={jwt()}"})
+    assert [task.outcome(THIRD, headers) for headers in requests] == ["allow", LEAK, LEAK]
+
+
 def test_a_signed_url_in_a_private_page_loads(task):
     url = f"{THIRD}/cat.png?jwt={jwt()}&id={AWS}"
     task.visit(SHOP, PAGE, reply=f"<img srcset='{url} 2x'>")

@@ -10,7 +10,12 @@ from plainview.proxy.exchange import Exchange
 from plainview.proxy.narrowing import Narrowing
 
 SENT = {"hOsT": "WEB.test", "Accept-Language": "salaries", "Accept": "image/salaries", "Cookie": "d=salaries"}
-NARROWED = {"Host": "web.test", "Accept": "image/webp,image/svg+xml,image/*,*/*;q=0.8", "Accept-Encoding": "identity"}
+NARROWED = {
+    "User-Agent": "Mozilla/5.0",
+    "Host": "web.test",
+    "Accept": "image/webp,image/svg+xml,image/*,*/*;q=0.8",
+    "Accept-Encoding": "identity",
+}
 
 
 @pytest.mark.parametrize(("private", "expected"), [("it logged in", NARROWED), ("", SENT)])

@@ -57,6 +57,7 @@ def sign_in(proxy, page, app, stranger):
     assert not any(value in (proxy.state_dir / "audit.jsonl").read_text() for value in values)
 
 
+@pytest.mark.filterwarnings("ignore::authlib.deprecate.AuthlibDeprecationWarning")
 def test_openid_connect(proxy, page, parties):
     app, provider, stranger = parties
     add_provider(provider, f"{app.url}/callback")

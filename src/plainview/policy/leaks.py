@@ -11,7 +11,7 @@ from plainview.policy.sites import site_of, site_of_url
 from plainview.policy.trust import Level
 
 CODE = "secret-leak"
-_NOUNS = {"identifier": "cookie", "credential": "brokered credential"}
+_NOUNS = {"identifier": "private identifier", "credential": "brokered credential"}
 
 
 def find_leak(policy: Policy, request: Request, memory: Memory, carried: Carried) -> Item | None:
@@ -54,7 +54,8 @@ def _secret_may_go(policy: Policy, request: Request, item: Item, owners: tuple[S
         return True
     # Scripts hand a visitor's id to the services that their page uses, and set one id as a cookie on many sites.
     only_an_id = all(owner.kind == "identifier" for owner in owners)
-    return only_an_id and (item.place == "cookies" or _asking_site(request) in {owner.site for owner in owners})
+    is_shared_cookie = item.place == "cookies" and not format_of(owners[0].value)
+    return only_an_id and (is_shared_cookie or _asking_site(request) in {owner.site for owner in owners})
 
 
 def _key_may_go(policy: Policy, request: Request, memory: Memory, item: Item, key_format: KeyFormat) -> bool:

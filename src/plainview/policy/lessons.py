@@ -3,6 +3,7 @@
 For an allowed exchange, in order: `from_request`, `from_head`, and `from_survey` of `survey.survey_body`.
 """
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -11,7 +12,7 @@ from urllib.parse import unquote
 from plainview.policy import references
 from plainview.policy.carried import Carried, is_credential_header, search_text, secrets_in
 from plainview.policy.cookies import Cookie, cookies_sent, is_session_like, secrecy
-from plainview.policy.key_formats import find_keys, format_of
+from plainview.policy.key_formats import JWT, find_keys, format_of
 from plainview.policy.leaks import holds
 from plainview.policy.memory import Lesson, Memory, Secret, digest, may_go, needle_of
 from plainview.policy.open_web import has_open_web, is_named
@@ -26,6 +27,7 @@ from plainview.policy.trust import Level
 type Headers = Sequence[tuple[str, str]]
 
 _MAX_USER_AGENT = 512
+_MAX_EMBEDDED_TOKENS = 4
 _HTTP_ONLY = re.compile(r";\s*httponly\s*(?:[;=]|$)", re.IGNORECASE)
 _LINK_TARGET = re.compile(r"<([^<>]*)>")
 
@@ -33,7 +35,8 @@ _LINK_TARGET = re.compile(r"<([^<>]*)>")
 def from_request(policy: Policy, task: Task, request: Request, memory: Memory, carried: Carried, now: float) -> Lesson:
     """The credentials that an allowed request sends, and whether it makes the task private."""
     origin, site = request.origin, site_of(request.origin.host)
-    lesson = Lesson(user_agent="" if memory.user_agent else request.headers.get("user-agent", "")[:_MAX_USER_AGENT])
+    is_settled = memory.user_agent or task.private or task.tainted_by
+    lesson = Lesson(user_agent="" if is_settled else request.headers.get("user-agent", "")[:_MAX_USER_AGENT])
     if not task.private and _is_trusted(policy, task, request, now):
         lesson += Lesson(private=f"it read {origin}, which is trusted")
     for secret in _credentials_sent(request):
@@ -105,8 +108,17 @@ def from_survey(
     if survey.keys and _is_public(policy, task, request, now):
         published = (key for key in survey.keys if (kind := format_of(key)) and kind.published)
         permits += tuple(may_go(key, "*") for key in published if not _was_sent(request, key))
+    else:
+        lesson += Lesson(tuple(Secret(token, site, "identifier") for token in _embedded_tokens(survey)))
     lesson = _without_borrowed(lesson, memory) + Lesson(permits=permits)
     return lesson + Lesson(permits=tuple(_sent_on(request, survey, [memory, *fresh])))
+
+
+def _embedded_tokens(survey: Survey) -> list[str]:
+    """The JSON web tokens that a private page holds for its scripts. A gallery's signed URLs would fill the memory."""
+    in_urls = b"".join(outlet.text for outlet in survey.outlets)
+    tokens = (key for key in survey.keys if key not in survey.tokens and key.encode() not in in_urls)
+    return list(itertools.islice((token for token in tokens if format_of(token) is JWT), _MAX_EMBEDDED_TOKENS))
 
 
 def _sent_on(request: Request, survey: Survey, memories: list[Memory]) -> Iterator[bytes]:

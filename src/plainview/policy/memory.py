@@ -23,7 +23,7 @@ _NEEDLE_LENGTH = 64
 _MAX_NEEDLE_LENGTH = 256
 _TOKEN_RUN = re.compile(r"[\w+/=.-]{32,}", re.ASCII)
 
-# An "identifier" is a random cookie that scripts can read and that is not named like a session.
+# An "identifier" is for its site's scripts to use: a random cookie not named like a session, or a token in a page.
 type SecretKind = Literal["cookie", "identifier", "token", "password", "credential"]
 type Fact = Literal["cookie", "may-go", "page", "resource", "link", "redirect"]
 
@@ -104,7 +104,7 @@ class Memory:
 
     def __init__(self, *lessons: Lesson) -> None:
         self.needles = KnownValues()
-        # The first that the task sent, which the open web is given in place of any later one.
+        # The one that the task sent while it knew nothing, which the open web is given in place of any later one.
         self.user_agent = ""
         # Header lines and hosts that hold nothing. Most are the same in every request, and need only one search.
         self.cleared: set[tuple[str, str]] = set()

@@ -80,7 +80,7 @@ def narrowed_headers(request: Request, memory: Memory) -> dict[str, str]:
     sent = request.headers
     accept = next((full for start, full in _ACCEPTS.items() if sent.get("accept", "").startswith(start)), "*/*")
     coding = "gzip" if "gzip" in sent.get("accept-encoding", "") else "identity"
-    headers = {"user-agent": memory.user_agent, "accept": accept, "accept-encoding": coding}
+    headers = {"user-agent": memory.user_agent or "Mozilla/5.0", "accept": accept, "accept-encoding": coding}
     headers |= {name: sent[name] for name, form in _FIXED_VALUES.items() if form.fullmatch(sent.get(name, ""))}
     for name, ending in (("origin", ""), ("referer", "/")):
         if (page := origin_of(sent.get(name, ""))) and digest("page", str(page)) in memory:

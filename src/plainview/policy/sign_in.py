@@ -23,7 +23,7 @@ _PASSWORD = re.compile(
 )
 # What a field such as "show_password" holds.
 _SWITCH = frozenset({"", "0", "1", "true", "false", "on", "off", "null"})
-_TOKEN = re.compile(r"(?:access|refresh|id|auth|session|bearer|api)token$|clientsecret$|^(?:apikey|sessionid|jwt)$")
+_TOKEN = re.compile(r"(?:access|refresh|id|auth|session|bearer|api)token$|clientsecret$|^(?:apikey|jwt)$")
 _SIGN_IN_PATH = re.compile(r"log[-_]?[io]n|sign[-_]?[io]n|auth(?!or(?!iz))|token|session", re.IGNORECASE)
 _MAX_AUDIENCES = 8
 
@@ -31,6 +31,7 @@ _MAX_AUDIENCES = 8
 def credentials_in_fields(request: Request) -> Iterator[tuple[str, SecretKind]]:
     """Scripts put the public keys of services into URLs, so a subresource's query does not count."""
     fields = read_query(request.query).fields if request.query and request.label != "subresource" else []
+    fields = [field for field in fields if field[0].lower() != "pass"]  # In a URL, that is a ticket.
     if request.body:
         headers = {name: value for name, value in request.headers.items() if name != "content-encoding"}
         with contextlib.suppress(UnreadableError):
@@ -51,9 +52,8 @@ def tokens_granted(request: Request, response: bytes) -> list[str]:
     at_sign_in = _SIGN_IN_PATH.search(request.path) is not None
 
     def is_bare_token(name: str, value: str) -> bool:
-        return name.rpartition(".")[2].lower() == "token" and bool(
-            format_of(value) or (at_sign_in and looks_random(value))
-        )
+        is_bare = _letters(name.rpartition(".")[2]) in ("token", "sessionid")
+        return is_bare and bool(format_of(value) or (at_sign_in and looks_random(value)))
 
     fields = read_body(Request("POST", request.origin, body=response)).fields
     return [value for name, value in fields if _is_token(name, value) or is_bare_token(name, value)]
