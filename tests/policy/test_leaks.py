@@ -154,6 +154,8 @@ def test_a_password_that_is_a_word_does_not_block_longer_words(task):
         "logged_in=yes",
         "session=deleted",
         "login_next=https://other.test/welcome",
+        "login_provider=other.test; HttpOnly",
+        "login_hint=ada1815@example.test",
         "author=margaret-atwood-and-others",
     ],
 )
@@ -231,8 +233,8 @@ def test_a_key_goes_to_its_issuer_or_as_a_credential_to_a_trusted_origin(task):
 @pytest.mark.parametrize(("key", "published"), [(GOOGLE, True), (jwt(), True), (GITHUB, False), (AWS, False)])
 def test_only_a_public_page_publishes_a_key(task, key, published):
     task.visit(SHOP, PAGE, reply=f"<p>Your key: {key}")
-    task.visit("https://api.github.com/", PAGE, reply="<p>Nothing")
     assert task.outcome(f"https://www.other.test/?k={key}") == LEAK
+    task = Browsing(POLICY)
     task.visit(THIRD, PAGE, reply=f"<script>start('{key}')</script>")
     assert task.outcome(f"https://www.other.test/?k={key}") == ("allow" if published else LEAK)
 
@@ -242,6 +244,11 @@ def test_a_token_in_a_private_page_goes_only_where_that_page_sends_it(task):
     bearer = {"authorization": f"Bearer {jwt()}"}
     requests = (bearer | {"origin": SHOP}, bearer, {"cookie": f"a={jwt()}"})
     assert [task.outcome(THIRD, headers) for headers in requests] == ["allow", LEAK, LEAK]
+
+
+def test_a_key_that_a_form_shows_may_be_saved_back_to_its_site(task):
+    task.visit(SHOP, PAGE, reply=f"<form method=post><input name=hook value={GITHUB}></form>")
+    assert [task.outcome(site, FORM, f"hook={GITHUB}".encode()) == LEAK for site in (SHOP, OTHER)] == [False, True]
 
 
 def test_a_signed_url_in_a_private_page_loads(task):

@@ -79,6 +79,8 @@ def test_an_elevation_names_its_origin_and_reading_it_makes_the_task_private():
         (f"<p style='background: URL( {WEB}/p.png )'>", "/p.png"),
         (f"<style>/* it's */ @import '{WEB}/s.css';</style>", "/s.css"),
         (f"<template><video poster='{WEB}/v.jpg'></video></template>", "/v.jpg"),
+        (f"<noscript><img src='{WEB}/n.png'></noscript>", "/n.png"),
+        ("<img src='http://web.test/upgraded.png'>", "/upgraded.png"),
         (f"<img data-src='{WEB}/lazy'>", "/lazy"),
         ('<script>load({"u":"https:\\/\\/web.test\\/j?a=1\\u0026b"})</script>', "/j?a=1&b"),
     ],

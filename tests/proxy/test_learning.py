@@ -64,8 +64,9 @@ def test_nothing_that_the_proxy_writes_repeats_the_secret(proxy, site, secret):
     encoded, seen = base64.b64encode(secret.encode()).decode(), len(proxy.events)
     urls = [f"http://{secret[:12]}.{secret[12:]}.example.test/", f"http://example.test/{encoded}"]
     replies = [proxy.fetch(url) for url in urls]
+    replies.append(proxy.fetch(urls[0], headers={"Host": "example.test"}))
     assert {reply.blocked for reply in replies} == {"not-allowed"}
-    eventually(lambda: sum(event["event"] == "request" for event in proxy.events[seen:]) == 2)
+    eventually(lambda: sum(event["event"] == "request" for event in proxy.events[seen:]) == 3)
     written = json.dumps([proxy.audit(), proxy.events, [(str(r.headers), r.text) for r in replies]]).lower()
     assert secret[12:].lower() not in written and encoded[8:-4].lower() not in written
 

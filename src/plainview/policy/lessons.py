@@ -5,12 +5,12 @@ For an allowed exchange, in order: `from_request`, `from_head`, and `from_survey
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from urllib.parse import unquote
 
 from plainview.policy import references
-from plainview.policy.carried import Carried, is_credential_header, search_text, secrets_in
+from plainview.policy.carried import Carried, is_credential_header, search, search_text, secrets_in
 from plainview.policy.cookies import Cookie, cookies_sent, is_session_like, secrecy
 from plainview.policy.key_formats import JWT, find_keys, format_of
 from plainview.policy.leaks import holds
@@ -86,9 +86,8 @@ def from_head(
 
 def scope_of(policy: Policy, task: Task, request: Request, memory: Memory, now: float) -> Scope:
     urls = has_open_web(policy, task)
-    return Scope(
-        urls, memory.has_secrets_of(site_of(request.origin.host)), urls and is_named(policy, task, request.origin, now)
-    )
+    secrets = memory.has_secrets_of(site_of(request.origin.host)) or _is_trusted(policy, task, request, now)
+    return Scope(urls, secrets, urls and is_named(policy, task, request.origin, now))
 
 
 def from_survey(
@@ -100,14 +99,15 @@ def from_survey(
     # A page that signs in at another site is given the token. Any client can claim an Origin, but a POST that
     # claims one is judged by that origin's trust.
     page = site_of_url(request.headers.get("origin", "")) if request.method == "POST" else None
+    sent = _sent_among(request, survey.tokens + survey.keys)
     for token in survey.tokens:
-        others = [*audiences(token), *filter(None, [page])] if not _was_sent(request, token) else []
+        others = [*audiences(token), *filter(None, [page])] if token not in sent else []
         permits = tuple(may_go(token, other) for other in others)
         lesson += Lesson((Secret(token, site, "token"),), permits, private=f"it logged in to {request.origin}")
     permits = tuple(may_go(key, site) for key in survey.keys)
     if survey.keys and _is_public(policy, task, request, now):
         published = (key for key in survey.keys if (kind := format_of(key)) and kind.published)
-        permits += tuple(may_go(key, "*") for key in published if not _was_sent(request, key))
+        permits += tuple(may_go(key, "*") for key in published if key not in sent)
     else:
         lesson += Lesson(tuple(Secret(token, site, "identifier") for token in _embedded_tokens(survey)))
     lesson = _without_borrowed(lesson, memory) + Lesson(permits=permits)
@@ -122,15 +122,17 @@ def _embedded_tokens(survey: Survey) -> list[str]:
 
 
 def _sent_on(request: Request, survey: Survey, memories: list[Memory]) -> Iterator[bytes]:
-    """Permits for what the site's own redirects, links and forms send elsewhere."""
-    site = site_of(request.origin.host)
-    find = search_text if survey.keys else secrets_in
-    for outlet in survey.outlets:
-        for memory in memories:
-            for item in set(find(outlet.text, "URL", memory)):
-                is_its_to_send = holds(memory, site, item.value) or not memories[0].owners(item.value)
-                if is_its_to_send and not (outlet.echoed and _was_sent(request, item.value)):
-                    yield may_go(item.value, outlet.site)
+    """Permits for what the site's own redirects, links and forms send elsewhere, unless the request dictated it."""
+    site, find = site_of(request.origin.host), search_text if survey.keys else secrets_in
+    found = {
+        (item.value, outlet.site, outlet.echoed)
+        for outlet in survey.outlets
+        for memory in memories
+        for item in find(outlet.text, "URL", memory)
+        if holds(memory, site, item.value) or not memories[0].owners(item.value)
+    }
+    sent = _sent_among(request, {value for value, _, echoed in found if echoed})
+    return (may_go(value, to) for value, to, echoed in found if not (echoed and value in sent))
 
 
 def _credentials_sent(request: Request) -> Iterator[Secret]:
@@ -162,10 +164,13 @@ def _references_in(request: Request, status: int, headers: Headers) -> Iterator[
                 yield from references.resolve("data", target, request.url)
 
 
-def _was_sent(request: Request, value: str) -> bool:
-    probe = Memory(Lesson((Secret(value, ""),)))
-    asked = request.target.encode(errors="replace") + b"\0" + request.body
-    return any(needle_of(item.value) == needle_of(value) for item in search_text(asked, "URL", probe))
+def _sent_among(request: Request, values: Collection[str]) -> set[str]:
+    """Those that stand in the request's URL or body, which a site may merely be repeating."""
+    if not values:
+        return set()
+    probe = Memory(Lesson(tuple(Secret(value, "") for value in values)))
+    needles = {needle_of(item.value) for item in search(request, probe).items if item.place in ("URL", "body")}
+    return {value for value in values if needle_of(value) in needles}
 
 
 def _is_trusted(policy: Policy, task: Task, request: Request, now: float) -> bool:

@@ -46,11 +46,14 @@ class Reference:
     fields: str = ""
 
     def spellings(self) -> set[str]:
-        """Clients differ in whether they escape these. Any more leeway would let an agent write in the spelling."""
+        """Clients differ a little. Any more leeway would let an agent write in the spelling."""
         path, mark, query = self.target.partition("?")
         query = quote(query, _KEPT_IN_QUERY, errors="replace")
         kept = (_KEPT_IN_PATH, _KEPT_IN_PATH + "^|") if "|" in path or "^" in path else (_KEPT_IN_PATH,)
-        return {f"{self.origin}{quote(path, safe, errors='replace')}{mark}{query}" for safe in kept}
+        origins = [self.origin]
+        if (self.origin.scheme, self.origin.port) == ("http", 80):  # Browsers try HTTPS first.
+            origins.append(Origin("https", self.origin.host, 443))
+        return {f"{o}{quote(path, safe, errors='replace')}{mark}{query}" for safe in kept for o in origins}
 
 
 def resolve(use: Use, text: str, base: str, fields: str = "") -> Iterator[Reference]:
@@ -127,6 +130,9 @@ def _in_element(element: LexborNode, base: str) -> Iterator[Reference]:
             yield from _in_attribute(tag, name, value, base)
     if tag == "style":
         yield from in_sheet(element.text(), base)
+    elif tag == "noscript":  # Its content is one text to a parser that runs scripts.
+        for inner in tree.parse(element.text(), fragment=False).css(":not(noscript)"):
+            yield from _in_element(inner, base)
     elif tag == "script":
         yield from in_text(element.text(), base)
     elif tag == "meta" and (attributes.get("http-equiv") or "").lower() == "refresh":

@@ -39,7 +39,7 @@ class Scope:
 
     # The grant has `*`, so the URLs that the task is shown matter.
     urls: bool
-    # The site holds secrets, which its links and forms may send on.
+    # The site may hold secrets, which its links and forms may send on or send back.
     secrets: bool
     # The owner named this origin, so it may have been told private things, and may repeat them.
     named: bool

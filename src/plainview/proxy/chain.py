@@ -22,11 +22,11 @@ from plainview.proxy.task_state import Taint, TaskState
 from plainview.proxy.writeback import WriteBack
 
 STAGES: tuple[type[Stage], ...] = (
-    HostAgreement,
     TaskState,
-    ModelCalls,
     BrokeredSecrets,
     HeadSearch,
+    HostAgreement,
+    ModelCalls,
     GuardScan,
     WriteBack,
     StandIns,
