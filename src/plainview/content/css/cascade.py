@@ -20,6 +20,7 @@ from plainview.content.css.syntax import UNKNOWN, prepare, words
 
 _BROWSER, _HINT, _NORMAL, _IMPORTANT = range(4)
 _PLAIN_LIST = re.compile(r"(?:[.#]?[a-zA-Z_][-\w]*+(?:[ \n]*+[,>+~][ \n]*+(?!$)|[ \n]*+))++")
+_REVERTING = words("revert revert-layer")
 _FIRST_LINE = words("color font-size background-color background-image text-shadow -webkit-text-fill-color")
 
 
@@ -94,7 +95,7 @@ class Cascade:
 
     def reached_by(self, accepts: Callable[[Values], bool]) -> set[int]:
         """The elements that any accepted declarations reach, whether or not those win."""
-        return {element for values, elements in self._reach if accepts(values) for element in elements}
+        return set().union(*[elements for values, elements in self._reach if accepts(values)])
 
     def generated_boxes(self) -> Iterator[tuple[int, str, Values]]:
         """Each element with a ::before or ::after, which of them it is, and one rule's declarations for it."""
@@ -117,7 +118,7 @@ class Cascade:
         for element in defaults.hinted_elements(tree) - drawn:
             self._hint([element], defaults.html_hints(page, element))
         styled = defaultdict(list)
-        for element in tree.having.get("style", ()):
+        for element in tree.having("style"):
             styled[page.attribute(element, "style")].append(element)
         for text, elements in styled.items():
             self._add(elements, parse_block(prepare(text), page.quirks), Rank(_NORMAL, -tree.depth, inline=True))
@@ -183,7 +184,7 @@ class Cascade:
             return {child for child in chosen if page.flat_parents[child] in slots and page.parents[child] == tree.host}
         elif pseudo.name == "part":
             shadows = [self._shadows[host] for host in matcher.select(selector) if host in self._shadows]
-            parts = [part for shadow in shadows for part in shadow.having.get("part", ())]
+            parts = [part for shadow in shadows for part in shadow.having("part")]
             self._budget.spend(len(parts))
             return {part for part in parts if words(pseudo.value) <= words(page.attribute(part, "part"))}
         return frozenset()
@@ -263,11 +264,12 @@ def merge(signature: Signature, in_container: bool, budget: Budget) -> Declared:
             browser = incoming
         if entry.rank[:4] != layer:
             layer, lower_layers = entry.rank[:4], values.copy()
-        for keyword, earlier in (("revert", browser), ("revert-layer", lower_layers)):
-            if keyword in incoming.values():
-                incoming = {
-                    name: earlier.get(name, "unset") if value == keyword else value for name, value in incoming.items()
-                }
+        if not _REVERTING.isdisjoint(incoming.values()):
+            earlier = {"revert": browser, "revert-layer": lower_layers}
+            incoming = {
+                name: earlier[value].get(name, "unset") if value in earlier else value
+                for name, value in incoming.items()
+            }
         if not entry.certain:
             incoming = {name: value if values.get(name) == value else UNKNOWN for name, value in incoming.items()}
         values.update(incoming)

@@ -64,11 +64,13 @@ _TOKEN = re.compile(rf" [-+] |{NUMBER}(?:[a-z]+|%)?|[-a-z]*+\(|[-a-z]+|[^ ]")
 
 def length(text: str, font: Font = DEFAULT_FONT, whole: float = math.nan) -> float | None:
     """In pixels, with percentages taken of `whole`. None if it is no length or can't be told."""
-    return _of_kind(text, "length", font, (whole, "length"))
+    if text.endswith("px") and text.isascii() and text[:-2].isdigit() and len(text) < 9:  # By far the commonest.
+        return float(text[:-2])
+    return 0.0 if text == "0" else _of_kind(text, "length", font, (whole, "length"))
 
 
 def number(text: str, whole: float = 1.0) -> float | None:
-    return _of_kind(text, "number", DEFAULT_FONT, (whole, "number"))
+    return 1.0 if text == "1" else _of_kind(text, "number", DEFAULT_FONT, (whole, "number"))
 
 
 def angle(text: str) -> float | None:

@@ -72,7 +72,7 @@ class Matcher:
     def names(self) -> set[str]:
         """The keys under which a sheet may have filed a selector that matches here."""
         self._page.index_names(self._tree)
-        return {"", *(name.lower() for name in self._tree.named)}
+        return {"", *map(str.lower, self._tree.named)}
 
     @cached_property
     def _all(self) -> Elements:
@@ -102,8 +102,8 @@ class Matcher:
         return found
 
     def _attribute(self, simple: Simple) -> Elements:
-        elements, attributes, name = self._tree.having.get(simple.name, ()), self._page.attributes, simple.name
-        self._budget.spend(len(elements))
+        elements, attributes, name = self._tree.having(simple.name), self._page.attributes, simple.name
+        self._budget.spend(len(elements) + len(self._tree.attributes) // 8)
         if not simple.operator:
             return frozenset(elements)
         test = _OPERATORS[simple.operator.removesuffix("i")]

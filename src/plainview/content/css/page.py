@@ -26,7 +26,14 @@ class Tree:
     depth: int = 0
     numbers: dict[int, int] = field(default_factory=dict)  # by `mem_id`
     named: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))  # by tag, .class and #id
-    having: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))  # by attribute
+    attributes: list[Mapping[str, str | None]] = field(default_factory=list)
+    _having: dict[str, list[int]] = field(default_factory=dict)
+
+    def having(self, name: str) -> list[int]:
+        """The elements with an attribute."""
+        if name not in self._having:
+            self._having[name] = [element for element, own in enumerate(self.attributes, self.root + 1) if name in own]
+        return self._having[name]
 
 
 class Page:
@@ -58,6 +65,13 @@ class Page:
         while child < end:
             yield child
             child = self.ends[child]
+
+    def may_have_text(self, element: int) -> bool:
+        """False for a small element with no text anywhere in it, such as an icon. A large one is not searched."""
+        if self.tags[element] in NOT_PROSE:
+            return False
+        is_small = self.ends[element] - element < 20 and not (self.is_fragment and element == 1)
+        return not is_small or bool(self.nodes[element].text().strip(" \t\n\r\f"))
 
     def texts(self, element: int) -> list[LexborNode]:
         """The element's own text nodes that are not blank."""
@@ -114,7 +128,8 @@ class Page:
         self.trees.append(tree)
         self.nodes += [root, *elements]
         self.tags += ["", *[(node.tag or "").lower() for node in elements]]
-        self.attributes += [{}, *[node.attributes for node in elements]]
+        tree.attributes = [node.attributes for node in elements]
+        self.attributes += [{}, *tree.attributes]
         self.parents.append(NOWHERE)
         self.parents += [start if (up := node.parent) is None else numbers.get(up.mem_id, start) for node in elements]
         self.ends += range(start + 1, tree.end + 1)
@@ -122,33 +137,28 @@ class Page:
         for element in range(tree.end - 1, start, -1):
             if ends[element] > ends[parents[element]]:
                 ends[parents[element]] = ends[element]
-        self._index(tree)
-
-    def _index(self, tree: Tree) -> None:
-        named, having, tags, attributes = tree.named, tree.having, self.tags, self.attributes
-        for element in range(tree.root + 1, tree.end):
-            named[tags[element]].append(element)
-            for name in attributes[element]:
-                having[name].append(element)
+        named = tree.named
+        for element, tag in enumerate(self.tags[start + 1 :], start + 1):
+            named[tag].append(element)
 
     def index_names(self, tree: Tree) -> None:
         """Add classes and ids to `tree.named`. A tree with no style sheet never needs them."""
         fold = str.lower if self.quirks else str
         classes = defaultdict(list)
-        for element in tree.having.get("class", ()):
+        for element in tree.having("class"):
             classes[self.attributes[element]["class"]].append(element)
         for text, elements in classes.items():
             for name in _CLASS.findall(fold(text or "")):
                 tree.named["." + name] += elements
-        for element in tree.having.get("id", ()):
+        for element in tree.having("id"):
             tree.named["#" + fold(self.attribute(element, "id"))].append(element)
 
     def _add_shadow_trees(self, tree: Tree) -> None:
         hosts = set()
-        for element in tree.having.get("shadowrootmode", ()):
+        for element in tree.named.get("template", ()):
             host = self.parents[element]
             is_declared = self.attribute(element, "shadowrootmode").lower() in ("open", "closed")
-            if is_declared and self.tags[element] == "template" and host not in hosts and _can_host(self.tags[host]):
+            if is_declared and host not in hosts and _can_host(self.tags[host]):
                 hosts.add(host)
                 for content in self.nodes[element].template_fragments()[:1]:
                     self._add_tree(content, content.css("*"), host, tree)

@@ -68,7 +68,7 @@ class States:
         return {element for tag in tags for element in self._tree.named.get(tag, ())}
 
     def _with(self, attribute: str, *tags: str) -> set[int]:
-        return {element for element in self._tree.having.get(attribute, ()) if self._page.tags[element] in tags}
+        return {element for element in self._tree.having(attribute) if self._page.tags[element] in tags}
 
     def _is_empty(self, element: int) -> bool:
         return self._page.ends[element] == element + 1 and not self._page.nodes[element].text(deep=False)

@@ -57,7 +57,7 @@ class _Triage:
     def examine(self, elements: Iterable[int]) -> None:
         page, found = self._page, self.found
         for element in sorted(elements):
-            if element in found or (page.ends[element] == element + 1 and page.nodes[element].first_child is None):
+            if element in found or not page.may_have_text(element):
                 continue
             style = self._styles[element]
             if id(style) not in self._calm:
