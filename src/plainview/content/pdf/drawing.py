@@ -1,0 +1,154 @@
+"""Asks PDFium where each run and each glyph of a page lands, and for pictures of the page without some of them."""
+
+import ctypes
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pypdfium2 as pdfium
+import pypdfium2.raw as api
+from numpy.typing import NDArray
+
+from plainview.content.pdf.runs import RUN_KEY, Run
+from plainview.content.values import UnreadableError
+
+_PIXELS_PER_POINT = 1.5
+_MAX_PIXELS = 12e6
+_SOFT_HYPHENS = (0x02, 0xFFFE)
+
+# Left, top, right and bottom, in pixels. It may reach outside the page.
+type Box = tuple[float, float, float, float]
+type Pixels = NDArray[np.uint8]
+
+
+@dataclass(eq=False, slots=True)
+class Placed:
+    """A run as it is drawn once. A form's runs are placed as often as the form is."""
+
+    run: Run
+    handle: Any
+    box: Box
+    mode: int
+    # The height of its font on the page, in points.
+    em: float
+    # Blue, green, red and alpha.
+    colour: tuple[int, int, int, int]
+    glyph_count: int = 0
+
+
+@dataclass(eq=False, slots=True)
+class Glyph:
+    """Space has no `run`. `hidden` says why a person would not see it."""
+
+    text: str
+    run: Run | None = None
+    placed: Placed | None = None
+    box: Box = (0, 0, 0, 0)
+    hidden: str = ""
+    # Part of a scan's text layer, but with nothing in the picture at its place.
+    is_astray: bool = False
+
+
+def run_id(handle: Any) -> int | None:
+    mark = api.FPDFPageObj_GetMark(handle, max(api.FPDFPageObj_CountMarks(handle) - 1, 0))
+    found = ctypes.c_int()
+    return found.value if mark and api.FPDFPageObjMark_GetParamIntValue(mark, RUN_KEY, found) else None
+
+
+class Drawing:
+    def __init__(self, page: pdfium.PdfPage, runs: Sequence[Run]) -> None:
+        page.set_rotation(0)
+        self._page = page
+        self._runs = runs
+        left, bottom, right, top = page.get_bbox()
+        self.scale = min(_PIXELS_PER_POINT, math.sqrt(_MAX_PIXELS / max((right - left) * (top - bottom), 1)))
+        self.width, self.height = (math.ceil(side * self.scale) for side in page.get_size())
+        self._left, self._top = left, top
+        self._floats = [ctypes.c_float() for _ in range(4)]
+        self._channels = [ctypes.c_uint() for _ in range(4)]
+        self.placed: dict[int, Placed] = {}
+        self.pictures: list[Box] = []
+        count = api.FPDFPage_CountObjects(page)
+        self._walk((api.FPDFPage_GetObject(page, index) for index in range(count)), pdfium.PdfMatrix())
+
+    def glyphs(self) -> list[Glyph]:
+        """In reading order. PDFium leaves out runs that have no width, and copies of the run before."""
+        text_page = self._page.get_textpage()
+        raw = text_page.raw
+        left, right, bottom, top = (ctypes.c_double() for _ in range(4))
+        glyphs: list[Glyph] = []
+        for index in range(text_page.count_chars()):
+            code = api.FPDFText_GetUnicode(raw, index)
+            char = "" if code in _SOFT_HYPHENS else chr(min(code, 0x10FFFF))
+            if char.isspace():
+                glyphs.append(Glyph(char))
+            elif 0xDC00 <= code < 0xE000 and glyphs:
+                pair = (glyphs[-1].text + char).encode("utf-16", "surrogatepass")
+                glyphs[-1].text = pair.decode("utf-16", "replace")
+            elif placed := self.placed.get(_address(api.FPDFText_GetTextObject(raw, index))):
+                api.FPDFText_GetCharBox(raw, index, left, right, bottom, top)
+                placed.glyph_count += 1
+                glyphs.append(Glyph(char, placed.run, placed, self._box(left.value, bottom.value, right.value, top.value)))
+        text_page.close()
+        for glyph in glyphs:
+            if "\ud800" <= glyph.text < "\ue000":
+                glyph.text = "\ufffd"
+        return glyphs
+
+    def render(self, without: Iterable[Placed] = ()) -> Pixels:
+        handles = [placed.handle for placed in without]
+        for handle in handles:
+            api.FPDFPageObj_SetIsActive(handle, False)
+        bitmap = self._page.render(scale=self.scale, may_draw_forms=False, force_bitmap_format=api.FPDFBitmap_BGR)
+        for handle in handles:
+            api.FPDFPageObj_SetIsActive(handle, True)
+        return np.array(bitmap.to_numpy(), dtype=np.uint8)
+
+    def _walk(self, handles: Iterable[Any], matrix: pdfium.PdfMatrix) -> None:
+        for handle in handles:
+            kind = api.FPDFPageObj_GetType(handle)
+            if kind == api.FPDF_PAGEOBJ_TEXT:
+                self.placed[_address(handle)] = self._place(handle, matrix)
+            elif kind == api.FPDF_PAGEOBJ_IMAGE:
+                self.pictures.append(self._bounds(handle, matrix))
+            elif kind == api.FPDF_PAGEOBJ_FORM:
+                inside = (api.FPDFFormObj_GetObject(handle, at) for at in range(api.FPDFFormObj_CountObjects(handle)))
+                self._walk(inside, _matrix(handle).multiply(matrix))
+
+    def _place(self, handle: Any, outer: pdfium.PdfMatrix) -> Placed:
+        index = run_id(handle)
+        if index is None or not 0 <= index < len(self._runs):
+            raise UnreadableError("unreadable", "the PDF is broken: readers would disagree on what text it has")
+        run = self._runs[index]
+        m = _matrix(handle).multiply(outer)
+        api.FPDFTextObj_GetFontSize(handle, size := self._floats[0])
+        em = abs(size.value * (m.a * m.d - m.b * m.c)) / (math.hypot(m.a, m.b) or 1)
+        api.FPDFPageObj_GetFillColor(handle, *self._channels)
+        red, green, blue, alpha = (channel.value for channel in self._channels)
+        mode = api.FPDFTextObj_GetTextRenderMode(handle)
+        return Placed(run, handle, self._bounds(handle, outer), mode, em, (blue, green, red, alpha))
+
+    def _bounds(self, handle: Any, matrix: pdfium.PdfMatrix) -> Box:
+        api.FPDFPageObj_GetBounds(handle, *self._floats)
+        return self._box(*matrix.on_rect(*(side.value for side in self._floats)))
+
+    def _box(self, left: float, bottom: float, right: float, top: float) -> Box:
+        if not math.isfinite(left + bottom + right + top):
+            return (0, 0, 0, 0)
+        scale, x, y = self.scale, self._left, self._top
+        return (left - x) * scale, (y - top) * scale, (right - x) * scale, (y - bottom) * scale
+
+
+def has_own_font(placed: Placed) -> bool:
+    return bool(api.FPDFFont_GetIsEmbedded(api.FPDFTextObj_GetFont(placed.handle)))
+
+
+def _matrix(handle: Any) -> pdfium.PdfMatrix:
+    api.FPDFPageObj_GetMatrix(handle, matrix := api.FS_MATRIX())
+    return pdfium.PdfMatrix.from_raw(matrix)
+
+
+def _address(handle: Any) -> int:
+    return ctypes.addressof(handle.contents) if handle else 0
