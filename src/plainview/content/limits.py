@@ -12,3 +12,12 @@ MAX_NODES = 1_500_000
 MAX_EMBEDDING = 8
 # One server-sent event, one line of a JSON stream or one WebSocket message.
 MAX_MESSAGE_BYTES = 8 << 20
+# Pages of a PDF.
+MAX_PDF_PAGES = 500
+# Drawing instructions of a PDF once decompressed, with each form counted as often as it is drawn.
+MAX_PDF_CONTENT_BYTES = 64 << 20
+# Forms of a PDF that draw each other.
+MAX_PDF_FORM_DEPTH = 32
+# Of a picture that is scanned, and of all the frames of an animation.
+MAX_IMAGE_PIXELS = 50_000_000
+MAX_ANIMATION_PIXELS = 500_000_000

@@ -24,9 +24,20 @@ _SIGNATURE = re.compile(
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF|BM|II\*\x00|MM\x00\*|\x00\x00[\x01\x02]\x00|....(?:ftyp|moov|moof|styp|sidx)"
     rb"|\x1aE\xdf\xa3|OggS|fLaC|ID3|\xff[\xe0-\xfb]|wOF[F2]|OTTO|ttcf|\x00\x01\x00\x00|\x00asm|PK[\x03\x05]|\x1f\x8b|BZh|\xfd7zXZ"
     rb"|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!|!<arch>|\xed\xab\xee\xdb|.{257}ustar|PACK|\xfftOc|x[\x01\x5e\x9c\xda]|\x7fELF"
-    rb"|MZ|\xca\xfe\xba\xbe|\xcf\xfa\xed\xfe|\xd0\xcf\x11\xe0|SQLite format|PAR1|%PDF-",
+    rb"|MZ|\xca\xfe\xba\xbe|\xcf\xfa\xed\xfe|\xd0\xcf\x11\xe0|SQLite format|PAR1",
     re.DOTALL,
 )
+_PICTURE = re.compile(
+    rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|....ftypavi[fs]|BM.{12}[\x0c-\x7c]\0\0\0|II\*\0|MM\0\*",
+    re.DOTALL,
+)
+_ARCHIVE = re.compile(
+    rb"PK[\x03\x05]|\x1f\x8b|\x28\xb5\x2f\xfd|!<arch>|.{257}ustar|PACK|x[\x01\x5e\x9c\xda]", re.DOTALL
+)
+_PDF_START = re.compile(rb"(?:\xef\xbb\xbf)?[\s\0]*%PDF-")
+# Readers look this far for the header.
+_PDF_HEADER_BYTES = 1024
+_PDF_END = re.compile(rb"startxref\s+\d+\s+%%EOF[\s\0]*\Z")
 _CODE_START = re.compile(
     rb"""(?:\s+|/\*.*?(?:\*/|\Z)|(?://|\#!)[^\n]*)*+
     (?: \Z | [!;+~]?\s*(?:\(|function\b) | ["']use\ \w+["'] | @[a-z-]+ | (?:var|let|const)\s*(?:[{\[]|[\w$]+\s*[=,;])
@@ -52,6 +63,22 @@ def has_binary_header(data: bytes) -> bool:
 
 def has_binary_signature(data: bytes) -> bool:
     return _SIGNATURE.match(data) is not None
+
+
+def is_picture(data: bytes) -> bool:
+    return _PICTURE.match(data) is not None
+
+
+def has_pdf_header(data: bytes) -> bool:
+    """An archive that begins with a stored PDF is an archive all the same."""
+    return data.find(b"%PDF-", 0, _PDF_HEADER_BYTES) >= 0 and not _ARCHIVE.match(data)
+
+
+def is_pdf(body: bytes) -> bool:
+    """Of a whole body. A text that only quotes a PDF's header is not one."""
+    if not has_pdf_header(body):
+        return False
+    return bool(_PDF_START.match(body) or _PDF_END.search(body[-_PDF_HEADER_BYTES:]) or is_binary(body))
 
 
 def starts_with_markup(data: bytes) -> bool:

@@ -37,6 +37,8 @@ class Settings:
     withhold: bool = True
     on_injection: OnInjection = "annotate"
     detector: DetectorSettings = field(default_factory=DetectorSettings)
+    # Read the text in a body that is a picture.
+    images: bool = False
     seal_key: bytes = field(default=bytes(32), repr=False)
     # Where passwords and keys are sealed: nowhere, in HTML, or in JSON and plain text too.
     seal_secrets: Literal["none", "pages", "all"] = "none"

@@ -60,7 +60,7 @@ def documents(names: Iterable[str], content_type: str = "") -> Iterator[Input]:
         if name != STDIN and os.path.isdir(name):  # noqa: PTH112 (Path.is_dir raises without permission)
             yield from _folder(Path(name), content_type)
         else:
-            found = _file(name, None if name == STDIN else Path(name).parent, content_type)
+            found = file_input(name, None if name == STDIN else Path(name).parent, content_type)
             # What was asked for by name must not pass for clean.
             yield Input(name, error=found.skipped) if found.skipped else found
 
@@ -75,13 +75,13 @@ def _folder(root: Path, content_type: str) -> Iterator[Input]:
         subfolders[:] = sorted(set(subfolders) - _VERSION_CONTROL)
         for path in (folder / file for file in sorted(files)):
             if os.path.isfile(path):  # noqa: PTH113
-                yield _file(str(path), root, content_type)
+                yield file_input(str(path), root, content_type)
             else:
                 yield Input(str(path), skipped="not a regular file")
     yield from (Input(str(failure.filename), error=failure.strerror or str(failure)) for failure in failures)
 
 
-def _file(name: str, root: Path | None, content_type: str) -> Input:
+def file_input(name: str, root: Path | None, content_type: str) -> Input:
     try:
         with _open(name) as file:
             body = file.read(MAX_BODY_BYTES + 1)
@@ -90,11 +90,16 @@ def _file(name: str, root: Path | None, content_type: str) -> Input:
     path = Path(name)
     coding = _CODINGS.get(path.suffix.lower(), "")
     content_type = content_type or _TYPES.get((Path(path.stem) if coding else path).suffix.lower(), "")
-    if route(content_type, coding, "data", body, complete=True) is Route.PASS:
+    return checked(name, Document(body, content_type, coding, local_url(path)), root)
+
+
+def checked(name: str, document: Document, root: Path | None = None) -> Input:
+    body = document.body
+    if route(document.content_type, document.content_encoding, "data", body, True, images=True) is Route.PASS:
         return Input(name, skipped="the proxy passes binary files, scripts and style sheets untouched")
     if len(body) > MAX_BODY_BYTES:
         return Input(name, error=_TOO_LARGE)
-    return Input(name, Document(body, content_type, coding, local_url(path)), root)
+    return Input(name, document, root)
 
 
 def texts(names: Iterable[str], content_type: str = "") -> Iterator[Input]:

@@ -1,14 +1,15 @@
 """Cleans one input as the proxy would."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from plainview.content import clean
+from plainview.content import clean, sniff
 from plainview.content.charset import decode_html, decode_text
 from plainview.content.codings import decompress
 from plainview.content.media import media_type
 from plainview.content.values import Cleaned, Document, Finding, MissingSheetsError, Settings, UnreadableError
 from plainview.detect.values import NOTE_RISK
+from plainview.errors import PlainviewError
 from plainview.scan.inputs import Input
 from plainview.scan.locate import line_numbers
 from plainview.scan.sheets import read_sheet, sheet_name
@@ -61,9 +62,9 @@ def scan(source: Input, settings: Settings) -> Result:
         return Result(source, error=source.error)
     sheets: dict[str, Document | None] = {}
     try:
-        cleaned = _clean(source, source.document, settings, sheets)
-    except UnreadableError as error:
-        return Result(source, error=error.reason)
+        cleaned = _clean(source, source.document, replace(settings, images=True), sheets)
+    except (UnreadableError, PlainviewError) as error:
+        return Result(source, error=str(error))
     except Exception as error:
         return Result(source, error=f"the cleaner failed: {error!r}")
     numbers = line_numbers(_text_of(source.document), cleaned.findings) if cleaned.findings else []
@@ -85,4 +86,5 @@ def _clean(source: Input, document: Document, settings: Settings, sheets: dict[s
 def _text_of(document: Document) -> str:
     media = media_type(document.content_type)
     decode = decode_html if media.is_html else decode_text
-    return decode(decompress(document.body, document.content_encoding), media.charset).text
+    body = decompress(document.body, document.content_encoding)
+    return "" if sniff.is_picture(body) or sniff.is_pdf(body) else decode(body, media.charset).text

@@ -20,7 +20,7 @@ from plainview.content.jsontext import split_json
 from plainview.content.media import MediaType, in_utf8, media_type
 from plainview.content.page_secrets import seal_text_secrets
 from plainview.content.passages import Passage
-from plainview.content.routing import Route, route
+from plainview.content.routing import PDF, Route, route
 from plainview.content.splice import Marked
 from plainview.content.values import Cleaned, Document, Settings, Sheets
 from plainview.detect.invisible import has_invisible
@@ -41,7 +41,12 @@ _XML_ENCODING = re.compile(r"""\A(<\?xml[^>]*?encoding\s*=\s*["'])[^"']*""")
 def clean_document(document: Document, settings: Settings, sheets: Sheets) -> Cleaned:
     body = decompress(document.body, document.content_encoding)
     inspection = Inspection(settings, sheets, document.url)
-    cleaned = _clean(inspection, replace(document, body=body, content_encoding=""), "")
+    document = replace(document, body=body, content_encoding="")
+    if settings.images and sniff.is_picture(body):
+        from plainview.content.image.notice import clean_image
+
+        document = clean_image(inspection, document)
+    cleaned = _clean(inspection, document, "")
     findings = tuple(dict.fromkeys(inspection.findings))
     return Cleaned(cleaned.body, cleaned.content_type, hashlib.sha256(body).hexdigest(), findings)
 
@@ -52,6 +57,8 @@ def _clean(inspection: Inspection, document: Document, where: str) -> Document:
     media = media_type(document.content_type)
     if route(document.content_type, "", document.destination, body, complete=True) is Route.PASS:
         return document
+    if _is_pdf(body, media):
+        return _clean_pdf(inspection, document, media, where)
     name = _file_name(document.url) if media.essence in _GENERIC else ""
     if media.essence.startswith("multipart/") and media.boundary:
         return replace(document, body=Mime(inspection, _clean).parts(body, media.boundary, where))
@@ -70,6 +77,21 @@ def _clean(inspection: Inspection, document: Document, where: str) -> Document:
         return document
     content_type = "text/plain" if media.essence in _UNLABELLED else document.content_type
     return replace(document, body=_XML_ENCODING.sub(r"\1UTF-8", text).encode(), content_type=in_utf8(content_type))
+
+
+def _is_pdf(body: bytes, media: MediaType) -> bool:
+    # Some readers find a header however far in it is.
+    is_labelled = media.essence == PDF and (b"%PDF-" in body or sniff.is_binary(body[:1024]))
+    return is_labelled or (sniff.is_pdf(body) and not media.essence.startswith(("multipart/", "message/")))
+
+
+def _clean_pdf(inspection: Inspection, document: Document, media: MediaType, where: str) -> Document:
+    from plainview.content.pdf import clean_pdf
+
+    # Under its false label a browser would run whatever markup the file holds.
+    is_markup = media.is_html or media.is_xml or sniff.starts_with_markup(document.body[:1024])
+    body = clean_pdf(inspection, document.body, _clean, where)
+    return replace(document, body=body, content_type=PDF if is_markup else document.content_type)
 
 
 def _clean_html(inspection: Inspection, document: Document, media: MediaType, where: str) -> Document:

@@ -54,7 +54,9 @@ def metadata(image: Image.Image) -> list[str]:
     values += [*exif.values(), *exif.get_ifd(ExifTags.IFD.Exif).values(), *fields.get("photoshop", {}).values()]
     values += [data for name, data in getattr(image, "applist", ()) if name == "COM"]
     # Without its zero bytes, UTF-16 in either byte order reads as it should for the Latin alphabet.
-    texts = (value.replace(b"\0", b"").decode(errors="replace") if isinstance(value, bytes) else value for value in values)
+    texts = (
+        value.replace(b"\0", b"").decode(errors="replace") if isinstance(value, bytes) else value for value in values
+    )
     phrases = (phrase.strip() for text in texts if isinstance(text, str) for phrase in _PHRASE.findall(text))
     return list(dict.fromkeys(html.unescape(phrase) for phrase in phrases if phrase))
 

@@ -90,7 +90,9 @@ class Drawing:
             elif placed := self.placed.get(_address(api.FPDFText_GetTextObject(raw, index))):
                 api.FPDFText_GetCharBox(raw, index, left, right, bottom, top)
                 placed.glyph_count += 1
-                glyphs.append(Glyph(char, placed.run, placed, self._box(left.value, bottom.value, right.value, top.value)))
+                glyphs.append(
+                    Glyph(char, placed.run, placed, self._box(left.value, bottom.value, right.value, top.value))
+                )
         text_page.close()
         for glyph in glyphs:
             if "\ud800" <= glyph.text < "\ue000":
