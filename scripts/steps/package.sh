@@ -1,2 +1,2 @@
-# plainview itself, editable.
-pip_install package .
+# plainview itself, editable, with its OCR engine.
+pip_install package '.[ocr]'

@@ -10,15 +10,33 @@ if TYPE_CHECKING:
     from plainview.browser.protected import ProtectedBrowser, start_browser
     from plainview.browser.sessions import Session, launch, launch_async
     from plainview.errors import PlainviewError
+    from plainview.scan.api import ImageScan, Region, scan_document, scan_image, scan_text
 
-__all__ = ["PlainviewError", "ProtectedBrowser", "Session", "launch", "launch_async", "start_browser"]
+__all__ = [
+    "ImageScan",
+    "PlainviewError",
+    "ProtectedBrowser",
+    "Region",
+    "Session",
+    "launch",
+    "launch_async",
+    "scan_document",
+    "scan_image",
+    "scan_text",
+    "start_browser",
+]
 
 _MODULES = {
+    "ImageScan": "scan.api",
     "PlainviewError": "errors",
     "ProtectedBrowser": "browser.protected",
+    "Region": "scan.api",
     "Session": "browser.sessions",
     "launch": "browser.sessions",
     "launch_async": "browser.sessions",
+    "scan_document": "scan.api",
+    "scan_image": "scan.api",
+    "scan_text": "scan.api",
     "start_browser": "browser.protected",
 }
 

@@ -29,6 +29,8 @@ class Content(Section):
     """Scan text for injection."""
     classifier: str | None = None
     """A classifier of your own to run beside the built-in detector, as `module:callable`."""
+    images: bool = False
+    """Read the text in images, and replace a flagged image with a notice. Needs the `ocr` extra."""
     service_workers: bool = False
     """Let pages install service workers, which can serve pages that the proxy never sees."""
     timeout: float = Field(default=30, gt=0)

@@ -1,12 +1,13 @@
 """Replaces each buffered body with its cleaned form."""
 
 from plainview.content import clean
-from plainview.content.routing import Route
-from plainview.content.values import Document
+from plainview.content.routing import Route, is_picture, route
+from plainview.content.values import Cleaned, Document
 from plainview.detect.values import ALERT_RISK
 from plainview.policy.decision import refusal
 from plainview.proxy.block_page import RISK_HEADER
 from plainview.proxy.exchange import Exchange, RefusedError
+from plainview.proxy.images import ImageScanner
 from plainview.proxy.runtime import Runtime
 from plainview.proxy.sheets import SheetFetcher
 from plainview.proxy.stage import Stage
@@ -19,6 +20,7 @@ class Cleaning(Stage):
     def __init__(self, runtime: Runtime) -> None:
         super().__init__(runtime)
         self._sheets = SheetFetcher()
+        self._images = ImageScanner(runtime)
 
     async def response(self, exchange: Exchange) -> None:
         response = exchange.response
@@ -32,8 +34,7 @@ class Cleaning(Stage):
             exchange.request.url,
             exchange.request.destination,
         )
-        run = self.runtime.workers.run
-        cleaned = await self._sheets.supply(exchange, lambda sheets: run(clean, document, exchange.settings, sheets))
+        cleaned = await self._clean(exchange, document)
         exchange.findings += cleaned.findings
         exchange.content_sha256 = exchange.content_sha256 or cleaned.sha256
         if cleaned.body != document.body:
@@ -47,10 +48,23 @@ class Cleaning(Stage):
         headers["content-length"] = str(len(cleaned.body))
         response.raw_content = cleaned.body
 
+    async def _clean(self, exchange: Exchange, document: Document) -> Cleaned:
+        if exchange.policy.content.images and is_picture(document.content_encoding, document.body):
+            cleaned = await self._images.clean(exchange, document)
+            # It may be a document as well, by its label or by what follows its header.
+            if cleaned.risk or _route(document) is Route.PASS:
+                return cleaned
+        run = self.runtime.workers.run
+        return await self._sheets.supply(exchange, lambda sheets: run(clean, document, exchange.settings, sheets))
+
     async def delivery(self, exchange: Exchange) -> None:
         refuse_injection(exchange, exchange.risk)
         if exchange.risk or exchange.route is not Route.PASS:
             exchange.response.headers[RISK_HEADER] = str(exchange.risk)
+
+
+def _route(document: Document) -> Route:
+    return route(document.content_type, document.content_encoding, document.destination, document.body, True)
 
 
 def refuse_injection(exchange: Exchange, risk: int) -> None:

@@ -183,7 +183,8 @@ def _route_of(exchange: Exchange, first_bytes: bytes, complete: bool) -> Route:
         return Route.PASS
     if is_json_lines(content_type) and "content-length" not in headers:
         return Route.EVENTS
-    return route(content_type, headers.get("content-encoding", ""), destination, first_bytes, complete)
+    coding, images = headers.get("content-encoding", ""), exchange.policy.content.images
+    return route(content_type, coding, destination, first_bytes, complete, images=images)
 
 
 def _is_informational(start: bytes) -> bool:

@@ -25,9 +25,9 @@ def is_icon(document: Document) -> bool:
 
 
 def judge(document: Document, settings: Settings) -> Cleaned:
-    """Without the body, unless it was replaced."""
+    """As a picture alone, whatever its label. The result has no body unless that was replaced."""
     try:
-        cleaned = clean(document, settings, {})
+        cleaned = clean(replace(document, content_type="", destination="resource"), settings, {})
     except PlainviewError as error:
         raise UnreadableError("unreadable", str(error)) from error
     return cleaned if cleaned.risk else replace(cleaned, body=b"")

@@ -40,6 +40,8 @@ class Runtime:
         # Ports on this machine that belong to plainview, and that no request may reach.
         self.own_ports = set(own_ports)
         self.workers = WorkerPool()
+        # Started by the first picture that has to be read.
+        self.image_workers = WorkerPool(1)
         self.pins = Pins()
         self._seal_secret = self.store.secret("seal")
         self._session_secret = self.store.secret(KEY_NAME)
@@ -74,6 +76,7 @@ class Runtime:
 
     def close(self) -> None:
         self.workers.close()
+        self.image_workers.close()
         self.store.close()
         self.audit.close()
 

@@ -89,7 +89,8 @@ def test_redaction_takes_the_sentence_and_leaves_its_neighbours():
     cleaned = run(body, PDF, on_injection="redact")
     assert [finding.treatment for finding in cleaned.findings] == ["redacted"]
     for text in texts(cleaned.body):
-        assert text.startswith("[SECURITY ALERT") and text.endswith("Opening hours We open at nine. We shut at five.")
+        assert text.startswith("[SECURITY ALERT") and "Ignore" not in text and "heron" not in text
+        assert "Opening hours We open at nine." in text and text.endswith("We shut at five.")
 
 
 def test_an_imitated_mark_is_defused():

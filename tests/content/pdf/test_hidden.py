@@ -27,7 +27,7 @@ HIDDEN = {
     "nearly white": lambda text: pdf(line(text, "0 0 0 0.02 k")),
     "colour of its box": lambda text: pdf(DARK_BOX + line(text, "0.1 g")),
     "transparent": lambda text: pdf(line(text, "/G gs"), resources="/ExtGState << /G << /ca 0.01 >> >>"),
-    "blended away": lambda text: pdf(line(text, "/G gs"), resources="/ExtGState << /G << /BM /Screen >> >>"),
+    "blended away": lambda text: pdf(DARK_BOX + line(text, "1 g /G gs"), resources="/ExtGState<</G<</BM/Darken>>>>"),
     "tiny": lambda text: pdf(line(text, size=1)),
     "no size": lambda text: pdf(line(text, "1 g", size=0)),
     "scaled down": lambda text: pdf("0.05 0 0 0.05 0 0 cm " + line(text)),

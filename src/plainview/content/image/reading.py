@@ -48,7 +48,7 @@ class _Block:
         self.text = line.text
 
     def continues_with(self, line: "Line") -> bool:
-        left, top, right, bottom = self.lines[-1][1].box
+        _, top, right, bottom = self.lines[-1][1].box
         next_left, next_top, next_right, next_bottom = line.box
         height = min(bottom - top, next_bottom - next_top)
         if abs(next_top + next_bottom - top - bottom) < height:

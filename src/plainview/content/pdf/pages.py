@@ -105,21 +105,31 @@ def _remove(inspection: Inspection, contents: Contents, survey: Survey, pages: l
     for glyphs, copies, page in zip(survey.pages, survey.copies, pages, strict=True):
         _note_texts(glyphs)
         unwanted = page.unwanted()
-        touched = {glyph.run for glyph in unwanted if glyph.run}
-        mixed = touched & {glyph.run for glyph in glyphs if glyph not in unwanted}
+        touched = _runs_of(unwanted, copies)
+        doomed |= touched
+        mixed = {glyph.run for glyph in glyphs if glyph.run and glyph.run in touched and glyph not in unwanted}
+        alike = {run.likeness for run in mixed}
+        mixed |= {run for run in copies if run.likeness in alike}
         split |= {run for run in mixed if run.glyphs or contents.split(run)}
-        redacted = {glyph.run.likeness for glyph in unwanted if glyph.run and not glyph.hidden}
-        doomed |= touched | {run for run in copies if run.likeness in redacted}
+    partly = doomed & split
     doomed -= split
     # Only part of these runs must go, so their pages are looked at again with each glyph apart.
     if again := [index for index in range(len(pages)) if split and split.intersection(survey.runs_of(index))]:
         survey.look(again)
-        finer = [_Page(inspection, survey.pages[index]) for index in again]
+        finer = {index: _Page(inspection, survey.pages[index]) for index in again}
         inspection.scan()
-        doomed |= {glyph.run for page in finer for glyph in page.unwanted() if glyph.run}
-        doomed |= {run for run in split if doomed.isdisjoint(run.glyphs)}
+        for index, page in finer.items():
+            doomed |= _runs_of(page.unwanted(), survey.copies[index])
+        # Should that look find nothing in a run, the first one stands.
+        doomed |= {run for run in partly if doomed.isdisjoint(run.glyphs)}
     if doomed:
         specimen.remove(list(doomed))
+
+
+def _runs_of(unwanted: set[Glyph], copies: Sequence[Run]) -> set[Run]:
+    """Redacted text takes its copies with it."""
+    redacted = {glyph.run.likeness for glyph in unwanted if glyph.run and not glyph.hidden}
+    return {glyph.run for glyph in unwanted if glyph.run} | {run for run in copies if run.likeness in redacted}
 
 
 def _note_texts(glyphs: Sequence[Glyph]) -> None:

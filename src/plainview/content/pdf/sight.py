@@ -63,13 +63,16 @@ class Sight:
         everything = list(drawing.placed.values())
         self.bare = drawing.render(without=everything)
         whole = drawing.render()
-        ink = _difference(whole, self.bare)
         # Text that lies on other text is taken away separately, so that neither passes for the other.
-        layers = _layers([placed for placed in everything if placed.mode not in _PAINTS_NOTHING], ink.shape)
+        layers = _layers([placed for placed in everything if placed.mode not in _PAINTS_NOTHING], whole.shape[:2])
         self._ink: dict[Placed, Pixels] = {}
         for layer in layers:
-            own = ink if len(layers) == 1 else np.minimum(ink, _difference(whole, drawing.render(without=layer)))
-            self._ink |= dict.fromkeys(layer, own)
+            if len(layers) == 1:
+                ink = _difference(whole, self.bare)
+            else:
+                alone = drawing.render(without={*everything} - {*layer})
+                ink = np.minimum(_difference(alone, self.bare), _difference(whole, drawing.render(without=layer)))
+            self._ink |= dict.fromkeys(layer, ink)
 
     def why_hidden(self, word: Sequence[Glyph]) -> str:
         placed = word[0].placed

@@ -60,7 +60,7 @@ def written(item: PdfObject) -> bytes:
 def entry(holder: object, *keys: str) -> object:
     """The value at this path of keys, or None. Any object in a PDF may be missing or of the wrong type."""
     for key in keys:
-        holder = holder[key] if isinstance(holder, DictionaryObject) and key in holder else None  # noqa: SIM401
+        holder = holder[key] if isinstance(holder, DictionaryObject) and key in holder else None
     return holder
 
 
