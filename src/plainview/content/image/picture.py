@@ -7,7 +7,7 @@ import re
 import warnings
 from collections.abc import Iterator
 
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from plainview.content.limits import MAX_ANIMATION_PIXELS, MAX_IMAGE_PIXELS
 from plainview.content.values import UnreadableError
@@ -30,7 +30,7 @@ def opened(body: bytes) -> Iterator[Image.Image]:
             yield image
     except Image.DecompressionBombError as error:
         raise UnreadableError("too-large", _TOO_LARGE) from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise UnreadableError("unreadable", f"the image is broken, or none of {', '.join(_FORMATS)}") from error
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         raise UnreadableError("unreadable", "the image is broken or cut short") from error

@@ -28,9 +28,10 @@ class Content:
     underflow: int = 0
 
     def with_forms(self) -> "list[Content]":
-        found = [self]
+        found, seen = [self], {self}
         for content in found:
-            found += [form for form in content.forms if form not in found]
+            found += [form for form in content.forms if form not in seen]
+            seen.update(content.forms)
         return found
 
     def source(self, *, probe: bool) -> bytes:

@@ -44,7 +44,7 @@ def number(token: bytes) -> float:
 
 
 def value(source: bytes) -> object:
-    return read_object(io.BytesIO(source + b" "), None)  # type: ignore[arg-type]
+    return read_object(io.BytesIO(source + b" "), None)
 
 
 def string_bytes(token: bytes) -> bytes:
