@@ -81,13 +81,13 @@ export class GeneratedContent {
     this.Sheet = view.CSSStyleSheet;
   }
 
-  /** @type {(roots: Iterable<Document | ShadowRoot>, failed: WeakSet<Node>, adding: boolean) => void} */
-  readSheets(roots, failed, adding) {
+  /** @type {(roots: Iterable<Document | ShadowRoot>, absent: WeakSet<Node>, adding: boolean) => void} */
+  readSheets(roots, absent, adding) {
     const { selectors } = this;
     if (!adding) selectors.clear();
     for (const root of roots) {
       for (const sheet of [...root.styleSheets, ...root.adoptedStyleSheets]) {
-        if (sheet === this.ownSheet || (sheet.ownerNode && failed.has(sheet.ownerNode))) continue;
+        if (sheet === this.ownSheet || (sheet.ownerNode && absent.has(sheet.ownerNode))) continue;
         for (const host of this.hostsIn(sheet)) selectors.add(host);
       }
     }

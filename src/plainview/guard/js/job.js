@@ -14,7 +14,7 @@ export class Job {
   /**
    * @param {() => void} work
    * @param {number} share of the time, from 0 to 1
-   * @param {number} patience the longest wait in milliseconds, unless the work itself is slow
+   * @param {number} patience the longest wait in milliseconds, unless the work is slow enough to take thrice its share
    */
   constructor(work, share, patience) {
     this.work = work;
@@ -62,7 +62,7 @@ export class Job {
       this.work();
     } finally {
       const cost = now() - this.creditedAt;
-      this.credit = max(this.credit - cost, -this.share * max(this.patience, 6 * cost));
+      this.credit = max(this.credit - cost, -max(this.share * this.patience, cost / 3));
     }
   }
 }

@@ -2,7 +2,7 @@
 
 import { forgetWidths } from "./filler.js";
 import { Set, WeakSet, allAnimations, findAll, listen, matchMedia, readyStateOf } from "./natives.js";
-import { now, requestAnimationFrame, setTimeout, textOf } from "./natives.js";
+import { css, getComputedStyle, now, requestAnimationFrame, setTimeout, textOf } from "./natives.js";
 import { restoreFormData } from "./originals.js";
 
 /** @import {Watch} from "./watch.js" */
@@ -16,6 +16,9 @@ const TICKS_PER_SWEEP = 10;
 // A page that takes longer than this to load is judged as it comes in.
 const SLOW_LOAD_MS = 2500;
 const LISTENING = { capture: true, passive: true };
+
+/** @param {Element | null} element */
+const isPositioned = (element) => element !== null && /absolute|fixed/.test(css(getComputedStyle(element), "position"));
 
 export class Triggers {
   parsed = false;
@@ -83,6 +86,7 @@ export class Triggers {
     this.parsed = true;
     if (readyStateOf(watch.document) !== "complete") this.awaited = new Set(this.loadingSheets());
     watch.awaitsSheets = this.awaited.size > 0;
+    for (const owner of this.awaited) watch.absentSheets.add(owner);
     watch.sheetsChanged = true;
     watch.frames.askParent();
     watch.judgeAll();
@@ -109,7 +113,8 @@ export class Triggers {
   stopAwaitingSheets() {
     this.awaited.clear();
     this.watch.awaitsSheets = false;
-    this.watch.judgeAll();
+    if (this.watch.sheetsChanged || this.watch.sweep.wanted) this.watch.judgeAll();
+    else this.watch.review.request(true);
   }
 
   /** @param {Event} event */
@@ -119,12 +124,14 @@ export class Triggers {
     const tag = element.localName;
     if (tag === "link" || tag === "style") {
       this.settled.add(element);
-      if (event.type === "error" && tag === "link") watch.failedSheets.add(element);
-      watch.sheetsChanged = true;
+      if (event.type === "error" && tag === "link") watch.absentSheets.add(element);
+      else if (watch.absentSheets.delete(element) || tag === "link" || /@import/i.test(textOf(element) ?? ""))
+        watch.restyled();
       if (this.awaited.delete(element) && !this.awaited.size) this.stopAwaitingSheets();
-      else if (event.type === "load" && tag === "link") watch.restyled();
     } else if (tag === "img") {
-      if (event.type === "load") this.onMovement();
+      // Only a picture that is out of the flow is likely to lie over text or behind it.
+      if (event.type === "load" && watch.started && [element, element.parentElement].some(isPositioned))
+        this.onMovement();
     } else if ("contentWindow" in element) watch.frames.onLoad(element);
   }
 

@@ -77,8 +77,8 @@ export class Watch {
   changeable = new Set();
   /** @type {Set<Document | ShadowRoot>} */
   roots = new Set();
-  /** @type {WeakSet<Node>} */
-  failedSheets = new WeakSet();
+  /** @type {WeakSet<Node>} the owners of sheets that failed, or are still on their way */
+  absentSheets = new WeakSet();
   index = new PainterIndex();
   observer = makeObserver(MutationObserver, (records) => this.noteChanges(records));
   update = new Job(() => this.judge([]), 0.04, 100);
@@ -120,7 +120,7 @@ export class Watch {
     observe(this.observer, root, EVERYTHING);
     this.triggers.listenIn(root);
     if (root.styleSheets.length || root.adoptedStyleSheets.length)
-      this.generated.readSheets([root], this.failedSheets, true);
+      this.generated.readSheets([root], this.absentSheets, true);
   }
 
   /** @param {MutationRecord[]} records */
@@ -209,7 +209,7 @@ export class Watch {
     this.observeRoot(this.document);
     for (const root of this.roots)
       if (root !== this.document && !this.owns(hostOf(/** @type {ShadowRoot} */ (root)))) this.roots.delete(root);
-    if (this.sheetsChanged) this.generated.readSheets(this.roots, this.failedSheets, false);
+    if (this.sheetsChanged) this.generated.readSheets(this.roots, this.absentSheets, false);
     this.sheetsChanged = this.review.wanted = this.sweep.wanted = false;
     this.index = new PainterIndex();
     this.judge([this.document]);
