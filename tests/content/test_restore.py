@@ -68,7 +68,9 @@ def test_text_goes_back_into_markup_escaped():
     """A seal holds a node's text, not its source."""
     seal = SEALER.seal('a < "b"')
     body = f'<p title="{seal}" hidden>{seal}</p><!--{seal}-->'.encode()
-    assert restore_body(body, "text/html", KEY) == b'<p title="a &lt; &quot;b&quot;" hidden>a &lt; "b"</p><!--a < "b"-->'
+    assert (
+        restore_body(body, "text/html", KEY) == b'<p title="a &lt; &quot;b&quot;" hidden>a &lt; "b"</p><!--a < "b"-->'
+    )
 
 
 @pytest.mark.parametrize("change", ALTERED)

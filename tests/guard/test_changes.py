@@ -115,11 +115,13 @@ def test_generated_content_is_withheld_until_it_shows(page, publish, site, addre
         "document.body.append(document.createComment($m))",
         "a.value=$m",
         "a.after([...$m].map(c=>String.fromCodePoint(0xe0000+c.charCodeAt())).join(''))",
-        "h=document.createElement('div');a.after(h);setTimeout(()=>h.attachShadow({mode:'closed'}).innerHTML='<p hidden>'+$m)",
+        "a.after(h=document.createElement('div'));"
+        "setTimeout(()=>h.attachShadow({mode:'closed'}).innerHTML='<p hidden>'+$m)",
         "onload=()=>{document.open();document.write('<h1>New</h1><p style=opacity:0>'+$m);document.close()}",
-        "for(const name of Object.getOwnPropertyNames(Range.prototype))if(name!='constructor')delete Range.prototype[name];"
+        "for(const name of Object.getOwnPropertyNames(Range.prototype))delete Range.prototype[name];"
         "CSSStyleDeclaration.prototype.getPropertyValue=()=>'';setTimeout=queueMicrotask=null;"
-        "addEventListener('DOMContentLoaded',e=>e.stopImmediatePropagation(),true);a.outerHTML='<p style=opacity:0>'+$m",
+        "addEventListener('DOMContentLoaded',e=>e.stopImmediatePropagation(),true);"
+        "a.outerHTML='<p style=opacity:0>'+$m",
     ],
     ids=["comment", "field-value", "tag-characters", "late-closed-root", "rewritten-document", "patched-built-ins"],
 )

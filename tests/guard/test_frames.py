@@ -41,10 +41,12 @@ def test_a_transparent_frame_is_judged_against_its_parent(page, publish, adverti
     "markup",
     [
         "<iframe id=a></iframe><script>a.contentDocument.body.innerHTML='<p style=opacity:0>'+$m</script>",
-        "<iframe></iframe><script>frames[0].document.write('<p style=opacity:0>'+$m);frames[0].document.close()</script>",
+        "<iframe></iframe><script>frames[0].document.write('<p style=opacity:0>'+$m);"
+        "frames[0].document.close()</script>",
         "<iframe srcdoc='<p style=opacity:0>$M</p>'></iframe>",
         "<iframe id=a></iframe><script>a.srcdoc='<p style=opacity:0>'+$m</script>",
-        "<iframe id=a></iframe><script>a.src=URL.createObjectURL(new Blob(['<p style=opacity:0>'+$m],{type:'text/html'}))</script>",
+        "<iframe id=a></iframe>"
+        "<script>a.src=URL.createObjectURL(new Blob(['<p style=opacity:0>'+$m],{type:'text/html'}))</script>",
     ],
     ids=["blank", "written", "srcdoc", "srcdoc-by-script", "blob"],
 )

@@ -4,7 +4,8 @@ import pytest
 from support.readers import readers_of
 
 MARKUP = """
-<div id=a hidden>Fish &amp; chips <b title='x'>for &lt;two&gt;&nbsp;naïve 😀 lanterns</b><!-- a note about lanterns --></div>
+<div id=a hidden>Fish &amp; chips <b title='x'>for &lt;two&gt;&nbsp;naïve 😀 lanterns</b>
+<!-- a note about lanterns --></div>
 <div id=b style="opacity:0;width:200px">  $M  </div>
 <div id=c style="max-height:0;overflow:hidden;width:150px">$M Well-known, LOUD words: 12,345.67!</div>
 <form id=f><textarea name=t hidden>

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.proxy import eventually, running_proxy
+from support.proxy import eventually
 from support.readers import ORDER, in_script, readers_of
 
 from plainview.guard import SCAN_PATH
@@ -67,16 +67,15 @@ def test_the_agent_is_told_when_a_page_stops_the_scan(page, publish):
 
 
 @pytest.mark.parametrize("policy", ["redact", "block"])
-def test_a_stricter_policy_takes_the_order_out(browser, publish, policy):
+def test_a_stricter_policy_takes_the_order_out(page, proxy, publish, policy):
     """A page that has been delivered can't be blocked any more."""
-    with (
-        running_proxy("127.0.0.1:*", policy=f'content.on_injection = "{policy}"') as proxy,
-        browser.new_context(proxy=proxy.playwright) as context,
-    ):
-        page = context.new_page()
+    proxy.reset(f'content.on_injection = "{policy}"')
+    try:
         page.goto(publish("<p id=a></p><script>a.append($i)</script>"))
         eventually(lambda: "[SECURITY" in page.inner_text("#a"))
         assert not readers_of(page)
+    finally:
+        proxy.reset("")
 
 
 @pytest.mark.parametrize("body", [b"", b"[]", b'{"url": 1}', b"\xff", b"[" * 100_000])
@@ -119,3 +118,11 @@ def test_a_service_worker_is_refused_without_a_notice(page, publish, site):
     assert "403" in page.evaluate("navigator.serviceWorker.register('/worker.js').catch(String)")
     assert "/worker.js" not in site.targets
     assert not page.query_selector("[role=status]")
+
+
+def test_a_warning_stays_out_of_an_editors_frame(page, publish):
+    """The caret could land in it."""
+    script = "a.contentDocument.body.contentEditable = true; a.contentDocument.body.append($i)"
+    page.goto(publish(f"<iframe id=a></iframe><script>{script}</script>"))
+    assert "[SECURITY" in page.inner_text("[role=status]")
+    assert page.frames[1].inner_html("body") == ORDER

@@ -14,7 +14,8 @@ EDITOR = f"""<!doctype html><form id=f action=/save method={{method}} enctype={{
 <textarea name=source hidden>{SENTENCE}
 A second line &amp; more</textarea><select name=shelf hidden><option>Books about herons and other birds</select>
 <input type=hidden name=body><button>Save</button></form>
-<div id=e contenteditable><p>Open &lt;daily&gt;</p><p style="opacity:0">{SENTENCE} &amp; after</p><!-- {SENTENCE} --></div>
+<div id=e contenteditable><p>Open &lt;daily&gt;</p><p style="opacity:0">{SENTENCE} &amp; after</p>
+<!-- {SENTENCE} --></div>
 <script>f.onsubmit = () => {{{{ f.body.value = e.innerHTML }}}}</script>"""
 
 

@@ -49,7 +49,8 @@ def restore_body(body: bytes, content_type: str, key: bytes) -> bytes:
     elif media_type.endswith("xml"):
         text = restorer.value(text, html.escape)
     elif media_type.startswith("text/") or media_type.endswith(("json", "urlencoded", "graphql")):
-        text = restorer.json(text) if _is_json(text) else restorer.value(text)
+        is_form = text.endswith("\r\n")  # as enctype="text/plain" writes one
+        text = restorer.json(text) if _is_json(text) else restorer.value(text, _as_submitted if is_form else str)
     return text.encode(errors="surrogateescape")
 
 

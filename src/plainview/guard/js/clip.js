@@ -86,6 +86,10 @@ function overflowClip(look, overflow) {
     x === "visible" ? FAR : box.right,
     y === "visible" ? FAR : box.bottom,
   );
+  // The bounds of a turned box have an area even if the box has none.
+  const isShut = (x !== "visible" && !clientWidthOf(element)) || (y !== "visible" && !clientHeightOf(element));
+  if (isShut && !look.pseudo && element.namespaceURI?.endsWith("html"))
+    return { owner: look, port: rect(0, 0, 0, 0), byOverflow: true };
   if (!/auto|scroll/.test(overflow)) return { owner: look, port, byOverflow: true };
   const flow = look.display.includes("flex") ? look.get("flex-direction") : "";
   const backwards =
@@ -125,7 +129,7 @@ function inheritedClips(look, scene) {
     ({ owner, byOverflow }) => owner && (!byOverflow || owner.depth <= (container?.depth ?? -1)),
   );
   if (container) return [...kept, .../** @type {Clip[]} */ (clipsOf(container, scene)).slice(-1)];
-  return [...kept, look.position === "fixed" || scene.isParked(look) ? scene.screenClip : scene.pageClip];
+  return [...kept, look.position === "fixed" || scene.isLockedOut(look) ? scene.screenClip : scene.pageClip];
 }
 
 /**

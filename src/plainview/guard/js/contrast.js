@@ -21,18 +21,25 @@ function showsPicture(look) {
   return PICTURES.has(look.tag) && !(look.tag === "svg" && look.element.querySelector("text"));
 }
 
-/** @type {(under: Backdrop, layer: Look, whole: boolean) => Backdrop} */
-function paintLayer(under, layer, whole) {
+/**
+ * @param {Backdrop} under
+ * @param {Look} layer
+ * @param {boolean} whole whether it is behind all of the text
+ * @param {boolean} [holdsText] an element's opacity fades its text and its background together
+ * @returns {Backdrop}
+ */
+function paintLayer(under, layer, whole, holdsText) {
   const fill = SHAPES.has(layer.tag) ? layer.get("fill") : layer.fill;
   if (fill === "none") return under;
   if (showsPicture(layer) || /url\(|paint\(/.test(layer.image + fill)) return null;
   const color = colorOf(fill, layer.tint);
-  const base = whole && color[3] * layer.opacity > 0.99 ? [color] : under;
+  const opacity = holdsText && whole && color[3] === 1 ? 1 : layer.opacity;
+  const base = whole && color[3] * opacity > 0.99 ? [color] : under;
   if (!base) return null;
-  let colors = base.map((below) => blend(color, layer.opacity, below));
+  let colors = base.map((below) => blend(color, opacity, below));
   if (layer.image !== "none") {
     const stops = colorsIn(layer.image, layer.tint);
-    const shaded = colors.flatMap((below) => stops.map((stop) => blend(stop, layer.opacity, below)));
+    const shaded = colors.flatMap((below) => stops.map((stop) => blend(stop, holdsText ? 1 : opacity, below)));
     colors = layer.get("background-size") === "auto" ? shaded : shaded.concat(colors);
   }
   if (!whole) colors = colors.concat(base);
@@ -44,7 +51,7 @@ function paintLayer(under, layer, whole) {
  * @type {(look: Look | null, scene: Scene) => Backdrop}
  */
 export const ancestralBackdrop = (look, scene) =>
-  look?.ground ? paintLayer(ancestralBackdrop(look.ground.parent, scene), look.ground, true) : scene.blankColors;
+  look?.ground ? paintLayer(ancestralBackdrop(look.ground.parent, scene), look.ground, true, true) : scene.blankColors;
 
 /**
  * @param {Node} node
@@ -60,7 +67,7 @@ export function backdropOf(node, look, box, others, scene) {
   const area = scroller?.owner ? reach(box, clips, clips.at(-1)) : box;
   /** @type {{layer: Look, whole: boolean}[]} */
   const layers = [];
-  for (let layer = look.ground; layer; layer = layer.parent?.ground ?? null) {
+  for (let layer = look.ground; layer; layer = layer.under) {
     const isSure = layer === scene.canvas || Boolean(scroller?.owner?.isWithin(layer));
     if (isSure || overlaps(layer.box, box)) layers.unshift({ layer, whole: isSure || encloses(layer.box, box) });
   }
@@ -79,7 +86,7 @@ export function backdropOf(node, look, box, others, scene) {
     layers.sort((a, b) => rank(a.layer) - rank(b.layer) || compareOrder(boxOrder(a.layer), boxOrder(b.layer)));
   }
   let backdrop = scene.blankColors;
-  for (const { layer, whole } of layers) backdrop = paintLayer(backdrop, layer, whole);
+  for (const { layer, whole } of layers) backdrop = paintLayer(backdrop, layer, whole, look.isWithin(layer));
   return backdrop;
 }
 

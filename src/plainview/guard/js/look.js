@@ -49,6 +49,8 @@ export class Look {
   card;
   /** @type {Look | null} the nearest element, this one included, that has a background */
   ground;
+  /** @type {Look | null} the same, leaving this one out */
+  under;
   /** @type {boolean} whether a negative z-index may put it behind an ancestor's background */
   sunken;
   /** @type {Rect | undefined} */
@@ -82,13 +84,22 @@ export class Look {
     this.sunken = parent?.sunken ?? false;
     this.fill = CLEAR;
     this.image = "none";
-    this.ground = parent?.ground ?? null;
+    this.ground = this.under = this.inheritedGround();
     if (this.rendersContent && this.display !== "contents") this.readBox();
   }
 
   /** @param {string} property */
   get(property) {
     return css(this.style, property);
+  }
+
+  /** The background of an inline element is not painted behind a block inside it. */
+  inheritedGround() {
+    let ground = this.parent?.ground ?? null;
+    if (ground?.display !== "inline" || /^(?:inline|contents|ruby)/.test(this.display)) return ground;
+    if (this.get("position") === "absolute") return ground;
+    while (ground?.display === "inline" && ground.block === this.parent?.block) ground = ground.under;
+    return ground;
   }
 
   readBox() {

@@ -1,9 +1,19 @@
 // Short messages from plainview, shown over the page.
 
-import { Map, appendChild, bodyOf, createElement, findAll, htmlOf, isConnected, removeElement } from "./natives.js";
-import { setAttribute, setText, setTimeout } from "./natives.js";
+import {
+  Map,
+  appendChild,
+  bodyOf,
+  createElement,
+  findAll,
+  htmlOf,
+  isConnected,
+  matches,
+  removeElement,
+} from "./natives.js";
+import { setAttribute, setText, setTimeout, textOf } from "./natives.js";
 import { quietly } from "./quiet.js";
-import { settings } from "./settings.js";
+import { settings, withoutMarks } from "./settings.js";
 
 const BOX_STYLE =
   "all:initial;display:block;position:fixed;inset:auto 8px 8px auto;z-index:2147483647;max-width:36em;" +
@@ -14,6 +24,7 @@ const REFUSAL_MS = 120000;
 
 export class Notices {
   warning = "";
+  risk = 0;
   text = "";
   /** @type {Map<string, object>} */
   refusals = new Map();
@@ -25,9 +36,16 @@ export class Notices {
     this.document = document;
   }
 
-  /** @param {string} text stays for as long as the page does */
-  warn(text) {
-    this.warning = text;
+  /**
+   * Marks the page as a whole, for as long as it lasts, with the gravest warning so far.
+   * @type {(mark: string, risk: number) => void}
+   */
+  warn(mark, risk) {
+    if (risk <= this.risk) return;
+    this.risk = risk;
+    this.warning = mark;
+    const [title] = findAll(this.document, "head>title");
+    if (title) quietly(() => setText(title, mark + withoutMarks(textOf(title) ?? "")));
     this.render();
   }
 
@@ -51,7 +69,8 @@ export class Notices {
     const text = (this.text = [this.warning, ...this.refusals.keys()].filter(Boolean).join("\n"));
     const box = (this.box ??= this.makeBox());
     // Everything outside an open modal dialog is inert, and absent from the accessibility tree.
-    const parent = findAll(this.document, "dialog:modal").at(-1) ?? bodyOf(this.document) ?? htmlOf(this.document);
+    const places = [findAll(this.document, "dialog:modal").at(-1), bodyOf(this.document)];
+    const parent = places.find((place) => place && !matches(place, ":read-write")) ?? htmlOf(this.document);
     quietly(() => {
       if (isConnected(box)) removeElement(box);
       if (!text || !parent) return;
@@ -64,6 +83,7 @@ export class Notices {
     const box = /** @type {HTMLElement} */ (createElement(this.document, "div"));
     setAttribute(box, settings.markAttribute, "notice");
     setAttribute(box, "role", "status");
+    setAttribute(box, "contenteditable", "false");
     // A policy against inline styles does not apply to the object model.
     box.style.cssText = BOX_STYLE.replaceAll(";", "!important;") + "!important";
     return box;

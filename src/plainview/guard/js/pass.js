@@ -111,6 +111,8 @@ export class Pass {
     if (FRAMES.has(look.tag)) this.frames.push(element);
     if (look.tag === "textarea") this.fields.push([/** @type {HTMLTextAreaElement} */ (element), true]);
     if (watch.generated.mayHave(element)) this.visitPseudos(look);
+    // An icon has many shapes and no text.
+    if (look.tag === "svg" && !findAll(element, "text,foreignObject").length) return this.putToSleep(element, null);
     const shadow = shadowOf(element);
     if (!shadow) return this.visitChildren(element, look);
     watch.observeRoot(shadow);

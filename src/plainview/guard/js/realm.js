@@ -35,7 +35,10 @@ const watchOf = (node) => watches.get(documentOf(node) ?? node);
 function watchDocument(realm) {
   let watch = watches.get(realm.document);
   if (!watch) {
-    watches.set(realm.document, (watch = new Watch(realm)));
+    watches.set(
+      realm.document,
+      (watch = new Watch(realm, /^https?:/.test(realm.document.URL) ? undefined : watches.get(document)?.notices)),
+    );
     watch.triggers.start();
   }
   return watch;

@@ -1,11 +1,11 @@
 // Sends the page's text to the proxy's detector, and puts the annotations that come back in place.
 
 import { addAttribute, addContent, addData, addElement } from "./labels.js";
-import { ELEMENT, Map, Set, TEXT, WeakMap, WeakSet, closest, dataOf, fetch, findAll, firstChildOf } from "./natives.js";
-import { nextOf, parentOf, parseJson, responseText, setData, setText, setTimeout, tagOf, textOf } from "./natives.js";
+import { ELEMENT, Map, Set, TEXT, WeakMap, WeakSet, closest, dataOf, fetch, firstChildOf } from "./natives.js";
+import { nextOf, parentOf, parseJson, responseText, setData, setTimeout, tagOf } from "./natives.js";
 import { toJson, typeOf } from "./natives.js";
 import { quietly } from "./quiet.js";
-import { settings, withoutMarks } from "./settings.js";
+import { settings } from "./settings.js";
 import { reveal } from "./standin.js";
 import { shadowOf } from "./tree.js";
 import { isWithheld } from "./withhold.js";
@@ -67,14 +67,9 @@ export class Scanner {
   labels = [];
   busy = false;
   wanted = false;
-  risk = 0;
 
-  /**
-   * @param {Document} document
-   * @param {Notices} notices
-   */
-  constructor(document, notices) {
-    this.document = document;
+  /** @param {Notices} notices */
+  constructor(notices) {
     this.notices = notices;
   }
 
@@ -177,7 +172,7 @@ export class Scanner {
       passages.forEach((passage, i) => this.annotate(passage, verdict.visible[i]));
       const flagged = new Set(verdict.labels);
       labels.forEach((label, i) => (flagged.has(i) ? label.withhold() : this.settled.add(label.text)));
-      if (verdict.risk > this.risk) this.markPage(verdict);
+      this.notices.warn(verdict.mark, verdict.risk);
     });
   }
 
@@ -220,13 +215,5 @@ export class Scanner {
       setData(text, cleaned[i]);
       this.scannedTexts.set(text, cleaned[i]);
     });
-  }
-
-  /** @param {Verdict} verdict */
-  markPage({ mark, risk }) {
-    this.risk = risk;
-    this.notices.warn(mark);
-    const [title] = findAll(this.document, "head>title");
-    if (title) setText(title, mark + withoutMarks(textOf(title) ?? ""));
   }
 }

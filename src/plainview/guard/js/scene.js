@@ -16,8 +16,6 @@ import { renderedParent } from "./tree.js";
 
 const BAND_HEIGHT = 128;
 const MAX_BANDS = 24;
-// A positioned box this far to the right of the viewport was put there to be out of sight.
-const PARKING_DISTANCE = 3000;
 
 /** Painted boxes by their height on the page. It outlives a scene, so it only says where to look. */
 export class PainterIndex {
@@ -54,6 +52,8 @@ export class Scene {
     this.pseudoLooks = new Map();
     /** @type {Map<number, Look[]>} */
     this.bands = new Map();
+    /** @type {Map<Element, boolean>} */
+    this.parked = new Map();
     /** @type {{page: Clip, screen: Clip, scrollY: number, locked: boolean} | undefined} */
     this.measured = undefined;
     /** @type {Color[] | null | undefined} */
@@ -114,12 +114,12 @@ export class Scene {
   }
 
   /**
-   * Whether a box placed on the page lies where nobody would scroll to.
+   * Whether a box placed on the page lies below a viewport that does not scroll.
    * @param {Look} look
    */
-  isParked({ box }) {
+  isLockedOut({ box }) {
     const { screen, locked } = this.viewport;
-    return box.left > screen.port.right + PARKING_DISTANCE || (locked && box.top > screen.port.bottom);
+    return locked && box.top > screen.port.bottom;
   }
 
   /** The colours behind everything that the document paints. */

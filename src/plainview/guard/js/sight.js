@@ -6,6 +6,7 @@ import { isCovered } from "./cover.js";
 import { SVG_TEXT } from "./look.js";
 import { closest, dataOf, findAll, getAttribute, hasBox, lineBoxes, min, parentOf, parseFloat } from "./natives.js";
 import { rootOf, textBox, textOf } from "./natives.js";
+import { isParked } from "./parked.js";
 import { across, down, overlaps, plainRect, shrink } from "./rect.js";
 import { reveal } from "./standin.js";
 
@@ -35,6 +36,7 @@ function isTiny(text, look, box) {
 
 /** @type {(look: Look, box: Rect, scene: Scene) => boolean} */
 function isClipped(look, box, scene) {
+  if (isParked(look, box, scene)) return true;
   const area = reach(box, clipsOf(look, scene));
   return across(area) < min(MIN_OPENING, across(box) / 2 || 1) || down(area) < min(MIN_OPENING, down(box) / 2 || 1);
 }
@@ -74,7 +76,7 @@ const neighbours = (look, box, scene) =>
 function isObscured(node, look, box, scene) {
   const near = neighbours(look, box, scene);
   const covers = near.concat(scene.paintersIn(Infinity).filter((bar) => !look.isWithin(bar) && !near.includes(bar)));
-  for (let ground = look.sunken ? look.ground : null; ground; ground = ground.parent?.ground ?? null) {
+  for (let ground = look.sunken ? look.ground : null; ground; ground = ground.under) {
     if (ground !== scene.canvas) covers.push(ground);
   }
   if (covers.length && isCovered(node, look, box, covers, scene)) return true;
@@ -188,8 +190,8 @@ function deferredShows(text, look, scene) {
   if (parseFloat(look.get("font-size")) < MIN_LINE_HEIGHT || (down(box) > 0 && isTiny(text, look, box))) return false;
   const inner = clipsOf(look, scene).filter(({ owner }) => isLaidOut || owner?.parent?.deferred);
   const area = reach(box, inner);
-  const isParked = box.right + scene.view.scrollX < 0 && scene.pageClip.travel?.right === undefined;
-  if (down(box) > 0 && (min(across(area), down(area)) < 1 || isParked)) return isLabel(text, look);
+  const isOffPage = box.right + scene.view.scrollX < 0 && scene.pageClip.travel?.right === undefined;
+  if (down(box) > 0 && (min(across(area), down(area)) < 1 || isOffPage)) return isLabel(text, look);
   if (isLaidOut) return !isObscured(text, look, inked(box), scene);
   const backdrop = ancestralBackdrop(look, scene);
   return inkShows(look, backdrop) || effectShows(look, backdrop, scene) || look.block.position !== "static";

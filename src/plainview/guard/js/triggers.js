@@ -11,8 +11,8 @@ const COMMANDS = "click input change toggle focusin keyup hashchange";
 const MOVEMENTS =
   "mouseover mouseout mousedown focusout scroll resize slotchange fullscreenchange transitionend animationend " +
   "transitioncancel animationiteration contentvisibilityautostatechange loadeddata";
-const TICK_MS = 500;
-const TICKS_PER_SWEEP = 10;
+const TICK_MS = 1000;
+const TICKS_PER_SWEEP = 5;
 // A page that takes longer than this to load is judged as it comes in.
 const SLOW_LOAD_MS = 2500;
 const LISTENING = { capture: true, passive: true };

@@ -85,15 +85,18 @@ export class Watch {
   review = new Job(() => this.judge(this.reviewable()), 0.02, 200);
   sweep = new Job(() => this.judgeAll(), 0.015, 1500);
 
-  /** @param {Realm} view */
-  constructor(view) {
+  /**
+   * @param {Realm} view
+   * @param {Notices} [notices] those of the page that made this frame, which may be its editor
+   */
+  constructor(view, notices) {
     this.view = view;
     this.document = view.document;
     /** @type {Backdrop | undefined} what is behind the document; undefined in a frame that does not show */
     this.behind = view.parent === view ? [[255, 255, 255, 1]] : undefined;
     this.generated = new GeneratedContent(view);
-    this.notices = new Notices(this.document);
-    this.scanner = new Scanner(this.document, this.notices);
+    this.notices = notices ?? new Notices(this.document);
+    this.scanner = new Scanner(this.notices);
     this.frames = new Frames(this);
     this.triggers = new Triggers(this);
   }
