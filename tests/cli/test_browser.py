@@ -15,6 +15,8 @@ from playwright.sync_api import sync_playwright
 from support.processes import processes_naming
 from support.proxy import eventually
 
+from plainview.console.door import find_link
+
 COMMAND = [sys.executable, "-m", "plainview", "browser"]
 
 
@@ -74,6 +76,22 @@ def test_a_crashed_browser_is_an_error(running):
     os.kill(next(process["id"] for process in found if process["type"] == "browser"), signal.SIGKILL)
     assert running.process.wait() == 2
     assert "Chromium crashed" in running.process.stderr.read()
+
+
+def test_a_terminal_shows_where_to_attach_and_the_consoles_whole_link(tmp_path):
+    screen, terminal = os.openpty()
+    command = [*COMMAND, "--cdp-port", "0", "--headless", "--state-dir", tmp_path]
+    with subprocess.Popen(command, stdout=terminal) as process, os.fdopen(screen, "rb", buffering=0) as output:
+        os.close(terminal)
+        try:
+            shown = ""
+            while not ("Attach your agent to http://127.0.0.1:" in shown and "listening" in shown):
+                shown += output.read(4096).decode()
+            assert (link := find_link(tmp_path))
+            assert link in shown
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert process.wait() == 0
 
 
 def refusal(tmp_path, *arguments, **variables):

@@ -4,6 +4,7 @@ import json
 import signal
 import sys
 import time
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -79,8 +80,15 @@ def _announce(cdp_url: str, ws_url: str, sandboxed: bool) -> None:
 
 def _show(event: dict[str, Any]) -> None:
     from plainview.audit.live import render
+    from plainview.console.door import find_link
 
-    _write(render(event) if sys.stdout.isatty() else json.dumps(event))
+    if not sys.stdout.isatty():
+        _write(json.dumps(event))
+    elif event["event"] == "listening":
+        # The proxy wrote to a pipe, so it left out the console's token, which a person needs.
+        _write(render(event | {"console": find_link(Path(event["state_dir"]), event["console"])}))
+    else:
+        _write(render(event))
 
 
 def _write(line: str) -> None:
