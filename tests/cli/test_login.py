@@ -1,16 +1,16 @@
 """`plainview login` passes a person's session to one run of one task."""
 
-import contextlib
 import json
 import os
 import shutil
 import subprocess
-import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.proxy import eventually
+from playwright.sync_api import Page
 from typer.testing import CliRunner
 
+from plainview.broker import sign_in
 from plainview.cli import build_app
 from plainview.errors import PlainviewError
 
@@ -102,30 +102,35 @@ def test_a_bad_file_is_named(proxy, state_file, text, complaint):
     assert SESSION not in str(error.value)
 
 
-@contextlib.contextmanager
-def display():
+@pytest.fixture
+def display(monkeypatch):
+    if not shutil.which("Xvfb"):
+        pytest.skip("needs Xvfb")
     with subprocess.Popen(["Xvfb", "-displayfd", "1"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
-        try:
-            yield f":{int(server.stdout.readline())}"
-        finally:
-            server.terminate()
+        monkeypatch.setenv("DISPLAY", f":{int(server.stdout.readline())}")
+        yield
+        server.terminate()
 
 
-@pytest.mark.skipif(not shutil.which("Xvfb"), reason="needs Xvfb")
-@pytest.mark.parametrize("ending", ["enter", "close"])
-@pytest.mark.usefixtures("state_file")
-def test_a_person_signs_in_in_a_window(proxy, site, ending):
-    # The pages stand in for the person. A script may close only a window that has no history.
-    script = "fetch('/session', {method: 'POST'}).then(() => fetch('/done')).then(() => %s)"
-    closing = "location.replace('/closing')" if ending == "close" else "0"
-    url = site.serve("/login", f"<script>{script % closing}</script>")
-    site.serve("/closing", "<script>window.close()</script>")
-    site.serve("/session", "", {"Set-Cookie": f"sessionid={SESSION}; HttpOnly"})
-    command = [sys.executable, "-m", "plainview", "login", url, "--state-dir", proxy.state_dir]
-    with display() as name, subprocess.Popen(command, stdin=subprocess.PIPE, env=os.environ | {"DISPLAY": name}) as run:
-        try:
-            eventually(lambda: "/done" in site.targets, 90)
-            run.communicate(b"\n" if ending == "enter" else b"", timeout=60)
-        finally:
-            run.kill()
-    assert (run.returncode, cookies_sent(proxy, site)) == (0, f"sessionid={SESSION}")
+@pytest.mark.usefixtures("state_file", "display")
+def test_a_person_signs_in_and_closes_the_window(proxy, site, monkeypatch):
+    def person(page, _):
+        with page.expect_response("**/session"):
+            page.get_by_role("button").click()
+        page.close()
+
+    url = site.serve("/login", "<form method=post action=/session><button>Sign in</button></form>")
+    site.serve("/session", "<p>Welcome", {"Set-Cookie": f"sessionid={SESSION}; HttpOnly"})
+    monkeypatch.setattr(Page, "wait_for_timeout", person)
+    monkeypatch.setattr(sign_in, "_pressed_enter", lambda: False)
+    with ThreadPoolExecutor(1) as pool:  # This thread already runs a Playwright.
+        assert "kept by the proxy: sessionid" in pool.submit(login, proxy, url).result()
+    assert cookies_sent(proxy, site) == f"sessionid={SESSION}"
+
+
+def test_without_a_display_it_points_to_the_file(proxy, monkeypatch):
+    monkeypatch.setattr("sys.platform", "linux")
+    for name in ("DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+    with pytest.raises(PlainviewError, match="--storage-state"):
+        login(proxy, "example.test")

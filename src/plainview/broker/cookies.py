@@ -94,7 +94,7 @@ def parse_set_cookie(header: str, request: Request, now: float) -> Cookie | None
     host, domain = request.origin.host, attributes.get("domain", "").lstrip(".").lower()
     if domain and not (_domain_matches(host, f".{domain}") and site_of(domain) == site_of(host)):
         return None
-    if not name or len(name) + len(value) > MAX_COOKIE_CHARACTERS:
+    if not name or not header.replace("\t", " ").isprintable() or len(name) + len(value) > MAX_COOKIE_CHARACTERS:
         return None
     path = attributes.get("path", "")
     return Cookie(

@@ -143,7 +143,7 @@ def _narrow(exchange: Exchange, asked: ByteRange) -> Window | None:
 
 
 def _filter(exchange: Exchange, watch: _Watch) -> None:
-    """It goes after any filter that has already been added, which must leave the body's coding as it is."""
+    """It goes before every other filter, since it undoes the coding that the headers no longer name."""
     headers = exchange.response.headers
     is_lines = exchange.route is Route.EVENTS and not watch.window
     stream = StreamScrubber(scrubber_for(watch.secrets), watch.stand_in if is_lines else None)
@@ -160,7 +160,7 @@ def _filter(exchange: Exchange, watch: _Watch) -> None:
         is_quick = len(chunk) <= _INLINE_BYTES and not coding
         return scrub(chunk, last) if is_quick else await asyncio.to_thread(scrub, chunk, last)
 
-    exchange.filters.append(scrub_chunk)
+    exchange.filters.insert(0, scrub_chunk)
 
 
 def _drop_length(exchange: Exchange) -> None:
