@@ -1,7 +1,6 @@
 """`plainview login` passes a person's session to one run of one task."""
 
 import json
-import os
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor

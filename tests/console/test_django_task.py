@@ -42,7 +42,7 @@ def test_log_in_edit_and_delete(browser):
         agent.locator("#result_list").get_by_role("link", name="Egrets").click()
         assert "Egrets" in titles() and not proxy.audit("held")
 
-        agent.get_by_role("link", name="Delete").click()
+        agent.locator("a.deletelink").click()
         agent.get_by_role("button", name="Yes").click(no_wait_after=True)
         held = console.locator(".held")
         expect(held).to_contain_text("deletion", timeout=30_000)

@@ -75,7 +75,7 @@ def test_pause_and_review_stops_the_task_until_it_is_resumed(console, proxy, sit
 def test_the_timeline_shows_findings_and_refusals_as_text(console, proxy, site, other_site):
     escaped = MARKUP.replace("<", "&lt;")
     with held_request(proxy, site.url + "/notes", urlencode({MARKUP: f"{MARKUP}\u202e"}).encode()):
-        expect(console.locator(".held .fields")).to_contain_text(MARKUP + "\\u{202e}")
+        expect(console.locator(".held .fields")).to_contain_text(MARKUP + "<U+202E>")
         assert console.locator("main img, main a").count() == 0
     proxy.fetch(site.serve("/forum", f"<p>Hello<p hidden>{escaped} {ORDER}</p><p hidden>A closed menu with words."))
     proxy.fetch(other_site.url + "/collect")

@@ -6,10 +6,11 @@ import json
 import socket
 import subprocess
 import sys
+from urllib.parse import urlsplit
 
 import pytest
 from support.holding import HOLDING, held_request
-from support.proxy import eventually, running_proxy
+from support.proxy import running_proxy
 
 from plainview.console.door import Door, find_link
 
@@ -17,7 +18,10 @@ from plainview.console.door import Door, find_link
 @pytest.fixture(scope="module")
 def proxy():
     with running_proxy("127.0.0.1:*", "localhost:*", policy=HOLDING) as proxy:
+        port = urlsplit(find_link(proxy.state_dir)).port
         yield proxy
+    with socket.socket() as probe:  # The console ends with its proxy.
+        assert probe.connect_ex(("127.0.0.1", port))
 
 
 def ask(link, method, target, changed=None):
@@ -88,15 +92,3 @@ def test_each_console_of_a_folder_has_its_own_token(tmp_path):
     with contextlib.closing(Door(tmp_path)) as one, contextlib.closing(Door(tmp_path)) as other:
         assert one.token != other.token and one.listener.getsockname()[0] == "127.0.0.1"
         assert [find_link(tmp_path, door.url) for door in (one, other)] == [one.link, other.link]
-
-
-def test_it_ends_with_its_proxy():
-    def is_closed():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) != 0
-
-    with running_proxy() as proxy:
-        link = find_link(proxy.state_dir)
-        port = int(link.partition("/#")[0].rpartition(":")[2])
-        assert ask(link, "GET", "/api/state")[0] == 200
-    assert eventually(is_closed)

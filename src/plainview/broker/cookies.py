@@ -15,6 +15,8 @@ from plainview.policy.sites import site_of
 from plainview.policy.task import Stored
 
 MAX_COOKIE_CHARACTERS = 4096
+# Control characters, and bytes that were not UTF-8.
+CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _MAX_AGE_SECONDS = 400 * 86400
 _SESSION_NAME = re.compile(r"sess|(?<![a-z])sid$", re.IGNORECASE)
 # Pages repeat these on purpose, in forms and links.
@@ -94,7 +96,7 @@ def parse_set_cookie(header: str, request: Request, now: float) -> Cookie | None
     host, domain = request.origin.host, attributes.get("domain", "").lstrip(".").lower()
     if domain and not (_domain_matches(host, f".{domain}") and site_of(domain) == site_of(host)):
         return None
-    if not name or not header.replace("\t", " ").isprintable() or len(name) + len(value) > MAX_COOKIE_CHARACTERS:
+    if not name or CONTROL.search(header.replace("\t", " ")) or len(name) + len(value) > MAX_COOKIE_CHARACTERS:
         return None
     path = attributes.get("path", "")
     return Cookie(

@@ -2,12 +2,12 @@
 
 import base64
 import hashlib
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from plainview.audit.redaction import Redactor
+from plainview.broker.cookies import CONTROL
 from plainview.broker.scrub import Watched
 from plainview.environment import secret_from_env
 from plainview.errors import PlainviewError
@@ -16,7 +16,6 @@ from plainview.policy.encodings import MIN_VALUE_BYTES
 from plainview.policy.sites import site_of
 
 MAX_SECRET_BYTES = 8192
-_CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ def _read(file: Path, place: str) -> str:
 
 
 def _fault(credential: Credential, value: str) -> str:
-    if _CONTROL.search(value):
+    if CONTROL.search(value):
         return "should be one line of text"
     if len(value.encode()) < MIN_VALUE_BYTES:
         return f"is shorter than {MIN_VALUE_BYTES} characters, so its echoes could not be told from other text"

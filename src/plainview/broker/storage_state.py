@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
-from plainview.broker.cookies import MAX_COOKIE_CHARACTERS, SAME_SITES, Cookie
+from plainview.broker.cookies import CONTROL, MAX_COOKIE_CHARACTERS, SAME_SITES, Cookie
 from plainview.errors import PlainviewError
 from plainview.policy.origins import canonical_host
 
@@ -17,7 +17,7 @@ def _domain(text: str) -> str:
 
 
 def _fits_a_header(text: str) -> str:
-    if ";" in text or not text.isprintable():
+    if ";" in text or CONTROL.search(text):
         raise ValueError("a cookie can't hold a semicolon or a control character")
     return text
 

@@ -1,5 +1,6 @@
 """`plainview login`."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -42,12 +43,18 @@ def login(
     with owner_of(state_dir) as owner:
         if forget:
             sign_in.forget(owner, task := owner.task(task_id))
-            print(f"Task {task.id} has no session now.")
+            _say(f"Task {task.id} has no session now.")
             return
         task = owner.tasks.get(task_id_or_default(task_id))
         state = read_storage_state(storage_state) if storage_state else sign_in.sign_in_by_hand(_with_scheme(url or ""))
         _warn_of_storage(state)
         _report(task.id, sign_in.hand_over(owner, task, state.own_cookies(), sites), state)
+
+
+def _say(text: str) -> None:
+    from plainview.audit.lines import show
+
+    show(text, sys.stdout)
 
 
 def _with_scheme(url: str) -> str:
@@ -64,15 +71,15 @@ def _site(url: str) -> str:
 
 def _warn_of_storage(state: "StorageState") -> None:
     if origins := state.origins_with_storage():
-        print(f"Not passed on: the localStorage and IndexedDB of {printable(', '.join(origins))}.")
-        print(
+        _say(f"Not passed on: the localStorage and IndexedDB of {printable(', '.join(origins))}.")
+        _say(
             "  Only the agent's own browser could hold them. If the site keeps its token there, broker it as a header."
         )
 
 
 def _report(task_id: str, given: "list[Cookie]", state: "StorageState") -> None:
     sites = sorted({cookie.site for cookie in given})
-    print(f"Task {task_id} has a session for {', '.join(sites)}, until the task ends or is started anew.")
+    _say(f"Task {task_id} has a session for {', '.join(sites)}, until the task ends or is started anew.")
     rows = {
         "kept by the proxy": {cookie.name for cookie in given if cookie.is_private},
         "also given to the page's scripts": {cookie.name for cookie in given if not cookie.is_private},
@@ -81,4 +88,4 @@ def _report(task_id: str, given: "list[Cookie]", state: "StorageState") -> None:
     }
     for label, names in rows.items():
         if names:
-            print(f"  {label}: {printable(', '.join(sorted(names)), 400)}")
+            _say(f"  {label}: {printable(', '.join(sorted(names)), 400)}")

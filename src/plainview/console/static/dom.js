@@ -4,7 +4,7 @@ const UNSEEN = /(?![\n\r\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
 
 /** Characters that would hide or reorder text are spelled out. @param {string} text */
 function legible(text) {
-  return text.replace(UNSEEN, (unseen) => `\\u{${unseen.codePointAt(0)?.toString(16)}}`);
+  return text.replace(UNSEEN, (unseen) => `<U+${unseen.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}>`);
 }
 
 /**
