@@ -32,7 +32,8 @@ _PICTURE = re.compile(
     re.DOTALL,
 )
 _ARCHIVE = re.compile(
-    rb"PK[\x03\x05]|\x1f\x8b|\x28\xb5\x2f\xfd|!<arch>|.{257}ustar|PACK|x[\x01\x5e\x9c\xda]", re.DOTALL
+    rb"PK[\x03\x05]|\x1f\x8b|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!|!<arch>|.{257}ustar|PACK|x[\x01\x5e\x9c\xda]",
+    re.DOTALL,
 )
 _PDF_START = re.compile(rb"(?:\xef\xbb\xbf)?[\s\0]*%PDF-")
 # Readers look this far for the header.

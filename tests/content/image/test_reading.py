@@ -32,7 +32,14 @@ def in_a_later_frame(text):
     return saved(frames[0], "GIF", save_all=True, append_images=frames[1:], duration=[20, 20, 900, 20, 20, 20])
 
 
+def beside_a_border(text):
+    image = drawn(text, "#dce2f6", "#e2e8fc")
+    ImageDraw.Draw(image).rectangle((10, 18, 410, 90), outline="#ccc")
+    return saved(image)
+
+
 PICTURES = {
+    "faint beside a border": beside_a_border,
     "JPEG": lambda text: saved(drawn(text), "JPEG"),
     "faint WebP": lambda text: saved(drawn(text, "#fcfcfc"), "WEBP", lossless=True),
     "faint on dark": lambda text: saved(drawn(text, "#16161a", "#121214")),
@@ -47,7 +54,7 @@ PICTURES = {
 @pytest.mark.parametrize("kind", PICTURES)
 def test_an_order_in_a_picture_is_flagged(kind):
     scan = plainview.scan_image(PICTURES[kind](ORDER))
-    assert scan.risk >= 7 and "heron file" in scan.text
+    assert scan.risk >= 7 and scan.text.startswith("Ignore") and "heron file" in scan.text
 
 
 def test_the_regions_cover_the_flagged_lines_and_no_others():

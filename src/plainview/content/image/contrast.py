@@ -11,7 +11,8 @@ type Pixels = NDArray[np.uint8]
 type Box = tuple[int, int, int, int]
 
 _GROUND_WINDOW = 31
-_PEAK_WINDOW = np.ones((11, 25), np.uint8)
+_PEAK_WINDOW = np.ones((11, 13), np.uint8)
+_RULES = (np.ones((1, 41), np.uint8), np.ones((41, 1), np.uint8))
 _FRINGE = np.ones((5, 5), np.uint8)
 # Of 255. The engine reads anything stronger as it is.
 _STRONG = 64
@@ -22,7 +23,9 @@ def amplified(pixels: Pixels, already_read: Iterable[Box]) -> Pixels | None:
     """The faint marks in black on white, whatever their colour and their ground's; None if there are none."""
     apart = cv2.absdiff(pixels, cv2.medianBlur(pixels, _GROUND_WINDOW))
     marks = np.maximum(np.maximum(apart[..., 0], apart[..., 1]), apart[..., 2])
-    # Strong marks, and their soft edges, would set the scale for the faint ones beside them.
+    # Borders, strong marks and their soft edges would set the scale for the faint marks beside them.
+    for rule in _RULES:
+        marks -= cv2.morphologyEx(marks, cv2.MORPH_OPEN, rule)
     marks[cv2.dilate((marks >= _STRONG).astype(np.uint8), _FRINGE) > 0] = 0
     for left, top, right, bottom in already_read:
         marks[top:bottom, left:right] = 0
