@@ -26,6 +26,8 @@ class Actions(Section):
     """Seconds that a held request waits before it is refused."""
     waive: Words = ()
     """Sensitive kinds that are sent without approval between high-trust origins."""
+    type_in_search: bool = False
+    """Let the [action gate](python-api.md#the-action-gate) pass searches where the agent may only read."""
     reads: Rules = ()
     """[Path rules](#path-rules) for requests that only read, such as a search by POST."""
     writes: Rules = ()

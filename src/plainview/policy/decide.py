@@ -58,12 +58,12 @@ def decide(
 
 def decide_download(policy: Policy, task: Task, request: Request, now: float) -> Decision:
     """For a response that `is_download`."""
-    return _check_status(task) or judge_action(policy, task, request, _DOWNLOAD, now)
+    return check_status(task) or judge_action(policy, task, request, _DOWNLOAD, now)
 
 
 def check_origin(policy: Policy, task: Task, request: Request, *, is_read: bool = True) -> Decision:
     """The checks that need no body."""
-    if stopped := _check_status(task):
+    if stopped := check_status(task):
         return stopped
     origin = request.origin
     patterns = filter(None, (policy.allowed_origins.match(origin), task.allowed_origins.match(origin)))
@@ -83,7 +83,7 @@ def check_origin(policy: Policy, task: Task, request: Request, *, is_read: bool 
 _DOWNLOAD = Nature("action", "GET", frozenset({"download"}))
 
 
-def _check_status(task: Task) -> Decision | None:
+def check_status(task: Task) -> Decision | None:
     if task.status == "paused":
         remedy = f"Review it, then run: plainview task resume {task.id}"
         return refusal("paused", "The task is paused until its owner has reviewed it.", remedy, rule="task")

@@ -64,6 +64,24 @@ class Alert(Stored):
     rules: tuple[str, ...] = ()
 
 
+class Handover(Stored):
+    """What a step that passed the action gate leaves for the request that it causes. Each part serves once."""
+
+    id: str
+    origin: str
+    # The origin of the frame that the step was taken in.
+    page: str
+    expires: float
+    # The step spent a unit: of this elevation's budget, or else of the task's.
+    paid: bool = False
+    elevation_id: str | None = None
+    # A person approved the step, and was shown these kinds, this path, and the alerts up to this time.
+    approval: str | None = None
+    kinds: tuple[str, ...] = ()
+    path: str | None = None
+    alerts_until: float = 0
+
+
 class Task(Stored):
     id: str
     # Differs each time that a task of this name is started, so nothing granted to one run serves the next.
@@ -80,6 +98,7 @@ class Task(Stored):
     origins: Patterns = ()
     spent: int = 0
     elevations: tuple[Elevation, ...] = ()
+    handovers: tuple[Handover, ...] = ()
     tainted_by: tuple[str, ...] = ()
     # Why the task counts as knowing something private, or "".
     private: str = ""
@@ -97,8 +116,9 @@ class Task(Stored):
     def elevations_on(self, origin: Origin, now: float) -> list[Elevation]:
         return [elevation for elevation in self.elevations if elevation.covers(origin, now)]
 
-    def charged(self, elevation_id: str | None) -> "Task":
+    def charged(self, elevation_id: str | None, units: int = 1) -> "Task":
         """The task after one action, paid for by that elevation or else by its own budget."""
         if elevation_id is None:
-            return self.but(spent=self.spent + 1)
-        return self.but(elevations=[e.but(spent=e.spent + 1) if e.id == elevation_id else e for e in self.elevations])
+            return self.but(spent=self.spent + units)
+        elevations = [e.but(spent=e.spent + units) if e.id == elevation_id else e for e in self.elevations]
+        return self.but(elevations=elevations)

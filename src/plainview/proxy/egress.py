@@ -11,6 +11,7 @@ from plainview.policy import Decision, Policy, Request, Task, decide, open_web
 from plainview.policy.actions import has_budget
 from plainview.policy.classify import is_download
 from plainview.policy.decide import check_origin, decide_download
+from plainview.policy.handover import redeem
 from plainview.proxy.exchange import Exchange, RefusedError
 from plainview.proxy.holding import hold
 from plainview.proxy.observe import record_observation
@@ -65,22 +66,35 @@ class Egress(Stage):
             return judge(policy, task, request, time.time())
 
         decision = decide_for(exchange.task)
-        if decision.spends:
+        is_action = decision.spends or decision.verdict == "hold"
+        if is_action and exchange.task.handovers:
+            decision = await runtime.call(self._redeem, exchange, request, decide_for)
+        elif decision.spends:
             decision = await runtime.call(runtime.tasks.spend, exchange.task.id, decide_for)
         if policy.observe and decision.rule != _ALWAYS_ENFORCED:
             record_observation(runtime, exchange, request, decision)
             return Decision("allow", rule="observe", reach=decision.reach)
-        was_held = decision.verdict == "hold"
-        if was_held:
+        if decision.verdict == "hold":
             decision = await self._ask(exchange, request, decision, decide_for)
         if not decision.allowed:
             raise RefusedError(decision)
-        if decision.spends or was_held:  # Written before it leaves, so that no crash can hide an action.
+        if is_action:  # Written before it leaves, so that no crash can hide it.
             task, kinds = exchange.task.id, sorted(decision.kinds)
             runtime.audit.append(
                 "action", task=task, method=request.method, url=request.url, kinds=kinds, rule=decision.rule
             )
         return decision
+
+    def _redeem(self, exchange: Exchange, request: Request, decide_for: Callable[[Task], Decision]) -> Decision:
+        decisions: list[Decision] = []
+
+        def change(task: Task) -> Task:
+            task, decision = redeem(exchange.policy, task, request, decide_for, time.time())
+            decisions.append(decision)
+            return task
+
+        self.runtime.tasks.change(exchange.task.id, change)
+        return decisions[-1]
 
     async def _ask(
         self, exchange: Exchange, request: Request, held: Decision, decide_for: Callable[[Task], Decision]

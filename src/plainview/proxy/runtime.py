@@ -21,6 +21,7 @@ from plainview.proxy.pins import Pins
 from plainview.proxy.workers import WorkerPool
 from plainview.tasks import Approval, Approvals, StoreError, Tasks, open_store
 from plainview.tasks.memories import Memories
+from plainview.tasks.published import publish_policy
 from plainview.tasks.registry import task_id_or_default
 
 
@@ -53,7 +54,8 @@ class Runtime:
         self._notifier.configure(policy.notify)
         self.policy, self.keys = policy, keys
         defaults = {"policy_mode": policy.mode, "policy_budget": policy.actions.budget}
-        with contextlib.suppress(StoreError):  # They are only for showing.
+        with contextlib.suppress(StoreError):  # The proxy itself decides without these.
+            publish_policy(self.store, self.task_id, policy)
             self.tasks.change(self.task_id, lambda task: task.but(**defaults))
 
     async def call[T](self, function: Callable[..., T], *arguments: Any) -> T:

@@ -1,0 +1,55 @@
+"""Lets the request that a step causes use the budget and the approval that the step already had."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from plainview.policy import open_web
+from plainview.policy.actions import has_budget, parties
+from plainview.policy.decision import Decision
+from plainview.policy.request import Request
+from plainview.policy.schema import Policy
+from plainview.policy.task import Handover, Task
+
+
+def redeem(
+    policy: Policy, task: Task, request: Request, decide: Callable[[Task], Decision], now: float
+) -> tuple[Task, Decision]:
+    """The decision, and the task after it has been charged for it.
+
+    A step's unit is given back before the request is judged as usual, so paying grants nothing. A step's approval
+    answers one hold, and never a refusal.
+    """
+    decision = decide(task)
+    if not (decision.spends or decision.verdict == "hold") or decision.rule == open_web.RULE:
+        return task, decision
+    fitting = [handover for handover in reversed(task.handovers) if _fits(handover, request, now)]
+    if paid := next((handover for handover in fitting if handover.paid), None):
+        task = _changed(task.charged(paid.elevation_id, -1), paid.id, paid=False)
+        decision = decide(task)
+    approved = next((handover for handover in fitting if _answers(handover, task, request, decision)), None)
+    if approved:
+        task = _changed(task, approved.id, approval=None)
+        allowed = Decision("allow", rule=f"approval {approved.approval}", reach=decision.reach, kinds=decision.kinds)
+        decision = replace(allowed, spends=has_budget(policy, task))
+    return task.charged(decision.elevation_id) if decision.spends else task, decision
+
+
+def _fits(handover: Handover, request: Request, now: float) -> bool:
+    is_same_origin = str(request.origin) == handover.origin
+    is_from_page = all(str(party) in (handover.origin, handover.page) for party in parties(request))
+    return now < handover.expires and is_same_origin and is_from_page
+
+
+def _answers(handover: Handover, task: Task, request: Request, decision: Decision) -> bool:
+    """The person must have been shown every kind, and every injection that the task has read."""
+    return (
+        decision.verdict == "hold"
+        and handover.approval is not None
+        and handover.path in (None, request.path)
+        and decision.kinds.issubset(handover.kinds)
+        and all(alert.time <= handover.alerts_until for alert in task.alerts)
+    )
+
+
+def _changed(task: Task, handover_id: str, **changes: object) -> Task:
+    return task.but(handovers=[each.but(**changes) if each.id == handover_id else each for each in task.handovers])
