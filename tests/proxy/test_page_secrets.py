@@ -21,11 +21,6 @@ def proxy():
         yield proxy
 
 
-@pytest.fixture(autouse=True)
-def signed_in(proxy, site):
-    proxy.fetch(site.serve("/", "<p>Welcome", {"Set-Cookie": "session=9f8e7d6c5b4a3f2e; HttpOnly"}))
-
-
 def test_they_are_unreadable_and_are_saved_whole(page, site):
     site.serve("/notes", "<p>Saved")
     page.goto(site.serve("/edit", PAGE))

@@ -14,6 +14,7 @@ from plainview.policy.credentials import Credential
 from plainview.policy.request import Request
 
 MAX_FORM_BYTES = 1 << 18
+_MAX_PLACES = 8
 
 _CONTENT_TYPE = re.compile(
     r"application/(?:(?P<form>x-www-form-urlencoded)|(?:[\w.-]+\+)?json|x-amz-json-1\.[01])(?:; ?charset=\"?[\w-]+\"?)?"
@@ -77,9 +78,7 @@ def is_brokered_login(credentials: Iterable[Credential], task_id: str, request: 
 
 def _places(credential: Credential, fields: list[_Field]) -> Iterator[_Field]:
     queries = [field.value for field in fields if field.name == "query"]
-    for field in fields:
-        if field.value != credential.placeholder:
-            continue
+    for field in [field for field in fields if field.value == credential.placeholder][:_MAX_PLACES]:
         is_named = field.name == credential.field if credential.field else _is_password(field.name)
         if is_named and not any(_is_passed_on(field.name, query) for query in queries):
             yield field
