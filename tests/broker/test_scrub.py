@@ -43,6 +43,12 @@ def test_a_stream_gives_what_the_whole_gives(before, echo, after, size):
     assert b"".join([*chunks, stream.feed(b"", True)]) == SCRUBBER.scrub(whole, None)
 
 
+@pytest.mark.parametrize("echo", [*map(str.encode, ESCAPED), *ENCODED])
+def test_a_long_body_is_scrubbed_like_a_short_one(echo):
+    filler = b". " * 4096
+    assert SCRUBBER.scrub(filler + echo + filler, None) == filler + SCRUBBER.scrub(echo, None) + filler
+
+
 def test_a_range_is_not_served_up_to_an_edge_that_the_origin_chose():
     asked = ByteRange.parse("bytes=100-", 10)
     assert asked.widened == "bytes=90-"

@@ -18,6 +18,9 @@ MAX_DECODING_DEPTH = 3
 
 # A text is read as 4-byte integers at every even offset, so each form is indexed at two neighbouring offsets.
 _GRAM = 4
+# For so few values in so long a text, looking for each form in turn is quicker than the index.
+_FEW_VALUES = 12
+_LONG_TEXT = 2048
 # Host names lose their case, forms turn spaces into plus signs, and base64 has two alphabets.
 _FOLD = bytes.maketrans(string.ascii_uppercase.encode() + b" -_", string.ascii_lowercase.encode() + b"++/")
 _ESCAPE = re.compile(
@@ -134,13 +137,23 @@ class KnownValues:
         """Every place where `data` spells a known value, in no set order. Places may overlap or repeat."""
         if not self._values or len(data) < MIN_VALUE_BYTES:
             return
-        index = self._index
+        search = self._search_each if len(self._values) <= _FEW_VALUES and len(data) >= _LONG_TEXT else self._search_all
         for reading, locate in readings(data):
-            text = reading.translate(_FOLD)
-            for lead in (0, 2):
-                grams = memoryview(text[lead : len(text) - (len(text) - lead) % _GRAM]).cast("I")
-                for number in itertools.compress(itertools.count(), map(index.get, grams)):
-                    for form, offset, value in index.get(grams[number], ()):
-                        start = lead + number * _GRAM - offset
-                        if start >= 0 and text.startswith(form, start):
-                            yield Occurrence(locate(start), locate(start + len(form)), value)
+            for start, form, value in search(reading.translate(_FOLD)):
+                yield Occurrence(locate(start), locate(start + len(form)), value)
+
+    def _search_all(self, text: bytes) -> Iterator[tuple[int, bytes, str]]:
+        index = self._index
+        for lead in (0, 2):
+            grams = memoryview(text[lead : len(text) - (len(text) - lead) % _GRAM]).cast("I")
+            for number in itertools.compress(itertools.count(), map(index.get, grams)):
+                for form, offset, value in index.get(grams[number], ()):
+                    start = lead + number * _GRAM - offset
+                    if start >= 0 and text.startswith(form, start):
+                        yield start, form, value
+
+    def _search_each(self, text: bytes) -> Iterator[tuple[int, bytes, str]]:
+        for form, value in {(form, value) for known in list(self._index.values()) for form, _, value in known}:
+            start = -1
+            while (start := text.find(form, start + 1)) >= 0:
+                yield start, form, value
