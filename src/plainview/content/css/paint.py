@@ -134,7 +134,7 @@ def ground_style(parent: Ground, box: Box, ink: Ink, painted: Palette, *, strays
         or (ground.is_inline and box.kind == "block")
     ):
         ground = ground.loosened(strayed=strays)
-    if filters := "" if box.role == "root" else _color_filters(box):
+    if filters := _color_filters(box):
         ground = ground._replace(filters=UNKNOWN if ground.filters else filters)
     if painted == frozenset():
         return ground
@@ -142,7 +142,7 @@ def ground_style(parent: Ground, box: Box, ink: Ink, painted: Palette, *, strays
         return ground._replace(through=union(ground.through, painted))
     behind = layered(painted, ground.behind)
     if box.role == "root" or (box.role == "body" and ground.is_canvas):
-        return ground._replace(behind=behind, beneath=behind)
+        return ground._replace(behind=behind, beneath=behind, filters=ground.filters and UNKNOWN)
     ground = ground._replace(behind=behind, beneath=union(ground.beneath, behind), is_inline=box.kind == "inline")
     if painted is not None and all(paint.alpha == 1 for paint in painted):
         return ground._replace(strayed=False, filters=UNKNOWN if "drop-shadow" in filters else "")
