@@ -157,7 +157,8 @@ MARKUP = [
     "a<br>$",
     "<div><template shadowrootmode=open><slot></slot></template>$</div>",
     "<div><template shadowrootmode=closed>a</template>$</div>",
-    "<div style='position:relative'><i style='position:absolute;inset:0;background:#222'></i><div style='position:relative'>$</div></div>",
+    "<div style='position:relative'><i style='position:absolute;inset:0;background:#222'></i>"
+    "<div style='position:relative'>$</div></div>",
     "<div style='position:relative'>$<i style='position:absolute;inset:-2px;background:#fff'></i></div>",
 ]
 DIGITS = "02345789"  # Fonts kern a pair of ones, and the oracle swaps a six for a one.
