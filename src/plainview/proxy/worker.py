@@ -11,6 +11,8 @@ from plainview.content import clean
 from plainview.content.values import Document, Settings
 
 LENGTH = struct.Struct("!Q")
+# A page makes many objects and few cycles; at the default threshold, collecting takes a fifth of the time.
+_OBJECTS_PER_COLLECTION = 100_000
 _WARM_UP = Document(
     b"<style>p{color:#333}</style><p title='A page'>Open from nine.<p hidden>Shut at five.", "text/html"
 )
@@ -31,6 +33,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the proxy decides when we stop.
     clean(_WARM_UP, Settings(), {})
     gc.freeze()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     try:
         serve(socket.socket(fileno=sys.stdin.fileno()))
     except (ConnectionError, EOFError, pickle.UnpicklingError):
