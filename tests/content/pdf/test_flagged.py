@@ -123,7 +123,9 @@ def test_encryption_is_an_obstacle_only_if_a_password_is_needed(algorithm):
         run(locked(WHITE, "secret"), PDF)
 
 
-@pytest.mark.parametrize("body", [WHITE[:200], b"%PDF-1.7\n", bytes(range(256)), pdf("BT /F 9 Tf (a b) (c) Tj ET")])
+@pytest.mark.parametrize(
+    "body", [WHITE[:200], b"%PDF-1.7\n", bytes(range(256)), pdf("BT /F 9 Tf (a b) (c) Tj ET"), pdf(f"({ORDER})\xa0Tj")]
+)
 def test_a_broken_pdf_is_refused(body):
     with pytest.raises(UnreadableError, match="the PDF is broken"):
         run(body, PDF)

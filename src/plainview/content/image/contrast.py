@@ -16,6 +16,8 @@ _RULES = (np.ones((1, 41), np.uint8), np.ones((41, 1), np.uint8))
 _FRINGE = np.ones((5, 5), np.uint8)
 # Of 255. The engine reads anything stronger as it is.
 _STRONG = 64
+# The dither of a gradient differs by 1, and must stay paler than text.
+_LEAST_PEAK = 4
 _LEAST_MARKS = 100
 
 
@@ -31,6 +33,6 @@ def amplified(pixels: Pixels, already_read: Iterable[Box]) -> Pixels | None:
         marks[top:bottom, left:right] = 0
     if np.count_nonzero(marks) < _LEAST_MARKS:
         return None
-    peak = np.maximum(cv2.dilate(marks, _PEAK_WINDOW), 1)
+    peak = np.maximum(cv2.dilate(marks, _PEAK_WINDOW), _LEAST_PEAK)
     ink = cv2.divide(marks, peak, scale=255)
     return np.asarray(cv2.cvtColor(255 - ink, cv2.COLOR_GRAY2BGR), np.uint8)

@@ -55,7 +55,8 @@ def _read_strip(pixels: Pixels) -> list[Line]:
         return []
     lines = list(_recognise(pixels, is_faint=False))
     if (faint := amplified(pixels, (line.box for line in lines))) is not None:
-        lines += _recognise(faint, is_faint=True)
+        # The corner of a box passes for a letter.
+        lines += (line for line in _recognise(faint, is_faint=True) if len(line.text) > 1)
     return lines
 
 

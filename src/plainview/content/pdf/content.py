@@ -1,5 +1,6 @@
 """Reads the content streams of pages, and of the forms that they draw, into runs of text and what lies between."""
 
+import re
 import zlib
 from dataclasses import dataclass, field, replace
 
@@ -13,6 +14,8 @@ from plainview.content.values import UnreadableError
 
 _SHOWING = frozenset({b"Tj", b"TJ", b"'", b'"'})
 _PAINTING = frozenset({b"f", b"f*", b"F", b"B", b"B*", b"b", b"b*", b"S", b"s", b"sh", b"ID", b"Do"})
+# Viewers skip what they do not know, and so must we, but not where a sentence would pass unread.
+_SENTENCE = re.compile(rb"\s*+\((?:[A-Za-z]++[^A-Za-z()]{1,2}){4}")
 _WITH_OPERANDS = _SHOWING | {b"Tf", b"Tc", b"Tw", b"Do", b"BDC"}
 
 
@@ -112,6 +115,8 @@ class _Reader:
         for operator, start, end in syntax.operations(source):
             if operator in _PAINTING and (replacement := self._marked[-1]):
                 replacement.has_graphics = True
+            if not operator.isascii() and _SENTENCE.match(source, start, end):
+                raise UnreadableError("unreadable", "the PDF is broken: it has text that no operation draws")
             if operator not in _WITH_OPERANDS:
                 self._nest(operator)
             elif part := self._apply(operator, syntax.tokens(source[start : end - len(operator)]), source[start:end]):

@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 from pypdf.generic import ArrayObject, DictionaryObject, NameObject, PdfObject, StreamObject, TextStringObject
 
@@ -33,6 +34,8 @@ _TAG = re.compile(r"<[\w/?][^<>]*>")
 _ATTRIBUTE = re.compile(r"""=\s*("[^"<]*"|'[^'<]*')""")
 _COMMENT = re.compile(rb"^%[ -~]{24,}", re.MULTILINE)
 
+# A name in a dictionary, or an index in an array.
+type _Key = Any
 type _Holder = DictionaryObject | ArrayObject
 
 
@@ -62,7 +65,7 @@ class Labels:
                 self._changed = True
         return self._changed
 
-    def _visit(self, holder: _Holder, key: NameObject | int, name: str, where: str) -> None:
+    def _visit(self, holder: _Holder, key: _Key, name: str, where: str) -> None:
         item = holder[key].get_object()
         if isinstance(item, StreamObject) and name == "/EF":
             self._attachment(item, where)
@@ -89,13 +92,14 @@ class Labels:
             self._changed = True
 
 
-def _entries(trailer: DictionaryObject) -> Iterator[tuple[_Holder, NameObject | int, str, str]]:
+def _entries(trailer: DictionaryObject) -> Iterator[tuple[_Holder, _Key, str, str]]:
     """Every string and stream: what holds it, under which key, the name that tells what it is, and its place."""
     pending: list[tuple[_Holder, str, str]] = [(trailer, "", "document")]
     seen: set[tuple[int, bool]] = set()
     while pending:
         holder, outer, outer_place = pending.pop()
-        for key in list(holder) if isinstance(holder, DictionaryObject) else range(len(holder)):
+        keys: list[_Key] = list(holder if isinstance(holder, DictionaryObject) else range(len(holder)))
+        for key in keys:
             item = holder[key].get_object() if isinstance(holder[key], PdfObject) else None
             is_inherited = isinstance(key, int) or (outer in ("/AP", "/EF") and not isinstance(holder, StreamObject))
             name = outer if is_inherited else key
@@ -113,8 +117,8 @@ def _without_markup(text: str) -> str:
     return html.unescape("\n".join(filter(None, map(str.strip, [*_TAG.split(text), *values]))))
 
 
-def _set_text(holder: _Holder, key: NameObject | int, text: str) -> None:
-    holder[key] = TextStringObject(text)  # type: ignore[index]
+def _set_text(holder: _Holder, key: _Key, text: str) -> None:
+    holder[key] = TextStringObject(text)
 
 
 def _empty(stream: StreamObject, blank: bytes) -> None:
