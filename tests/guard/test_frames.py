@@ -75,3 +75,32 @@ def test_the_page_hears_nothing_of_the_guards_messages(page, publish, advertiser
     source = publish("<p>$M</p><script>onmessage=()=>{throw 1}</script>", on=advertiser)
     page.goto(publish(f"<script>onmessage=()=>{{throw 1}}</script><iframe src={source}></iframe>"))
     eventually(lambda: WORD in frame_text(page))
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<iframe hidden sandbox=allow-same-origin src={}></iframe>",
+        "<embed type=text/html style=opacity:0 src={}>",
+        "<object style=opacity:0 data={}></object>",
+        "<div><template shadowrootmode=closed><iframe style=opacity:0 src={}></iframe></template></div>",
+    ],
+    ids=["no-scripts", "embed", "object", "in-shadow"],
+)
+def test_other_kinds_of_hidden_frame(page, publish, markup):
+    """None shows its text."""
+    page.goto(publish(markup.format(publish("<p>$M</p>"))))
+    eventually(lambda: page.evaluate("1") and len(page.frames) > 1)
+    page.frames[1].wait_for_load_state()
+    page.frames[1].wait_for_selector("p", state="attached")
+    assert WORD not in frame_text(page)
+
+
+def test_a_pop_up_that_a_script_fills_is_guarded(page, publish):
+    """Its document never passes the proxy."""
+    page.goto(publish("<script>onclick = () => open().document.body.innerHTML = '<p hidden>' + $m</script>"))
+    with page.expect_popup() as opened:
+        page.click("h1")
+    opened.value.wait_for_selector("p", state="attached")
+    assert not readers_of(opened.value)
+    opened.value.close()

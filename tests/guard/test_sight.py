@@ -16,7 +16,7 @@ def written_by_script(markup):
 def test_text_that_nobody_sees_reaches_no_reader(page, publish, name):
     """From the first moment at which the document is complete."""
     page.goto(publish(written_by_script(CASES["hidden"][name])), wait_until="domcontentloaded")
-    if "<img" in CASES["hidden"][name]:
+    if "src=" in CASES["hidden"][name]:  # A picture covers nothing until it has loaded.
         page.wait_for_function("!root.textContent.includes('lanterns')")
     assert readers_of(page) == set()
 

@@ -1,7 +1,7 @@
 // What is left of a box after clipping, and where scrolling can take it.
 
-import { abs, max, min, parseFloat, scrollHeightOf, scrollLeftOf, scrollTopOf, scrollWidthOf } from "./natives.js";
-import { clientHeightOf, clientWidthOf } from "./natives.js";
+import { abs, clientHeightOf, clientWidthOf, max, min, parseFloat, scrollHeightOf, scrollLeftOf } from "./natives.js";
+import { scrollTopOf, scrollWidthOf } from "./natives.js";
 import { across, down, intersect, rect } from "./rect.js";
 
 /** @import {Look} from "./look.js" */

@@ -114,6 +114,9 @@ export function effectShows(look, backdrop, scene) {
   const stroke = parseFloat(look.get("-webkit-text-stroke-width")) ? look.get("-webkit-text-stroke-color") : "";
   if (colorsIn(`${look.get("text-shadow")} ${stroke}`, look.tint).some((ink) => showsOn(ink, look.opacity, backdrop)))
     return true;
+  const firstLine = scene.pseudoLookOf(look.block, "::first-line").get("color");
+  if (!look.pseudo && firstLine !== look.block.get("color") && showsOn(colorOf(firstLine), look.opacity, backdrop))
+    return true;
   const hasInk = inkShows(look, null);
   for (let outer = /** @type {Look | null} */ (look); outer; outer = outer.parent) {
     if (outer.ground === outer && outer.get("background-clip").includes("text")) return look.opacity > 0.08;

@@ -38,6 +38,7 @@ function measure(text, face) {
   if (rulerFace !== face.name) {
     rulerFace = face.name;
     ruler.font = face.font;
+    ruler.textRendering = "optimizeLegibility";
     ruler.letterSpacing = face.spacing;
     widths.clear();
   }
@@ -77,11 +78,15 @@ export function fillerFor(text, face) {
   if (units[0] < 0.1) return " ";
   let owed = 0;
   let inWord = false;
-  return text.replace(PIECE, (piece, space) => {
+  return text.replace(PIECE, (piece, space, start) => {
     const lead = inWord ? BREAK : "";
     inWord = !space;
     if (space) return space;
-    const { counts, error } = nearestMix(measure(transformed(piece, face.transform), face) + owed, units);
+    // Fonts kern some letters against the spaces beside them.
+    const [left, right] = [text[start - 1], text[start + piece.length]].map((side) => (side === " " ? side : ""));
+    const width =
+      measure(left + transformed(piece, face.transform) + right, face) - (left + right).length * measure(" ", face);
+    const { counts, error } = nearestMix(width + owed, units);
     owed = error;
 
     return lead + BLANKS[0].repeat(counts[0]) + BLANKS[1].repeat(counts[1]) + BLANKS[2].repeat(counts[2]);

@@ -1,10 +1,10 @@
 // A frame can't tell whether it shows, so the guard of its parent tells it. Until then it shows nothing.
 
-import { Map, WeakSet, findAll, getAttribute, isArray, setAttribute, setTimeout } from "./natives.js";
-import { contentWindowOf, tagOf } from "./natives.js";
+import { Map, WeakSet, contentWindowOf, findAll, getAttribute, isArray, setAttribute, setTimeout } from "./natives.js";
+import { tagOf } from "./natives.js";
 import { escapeText } from "./originals.js";
 import { quietly } from "./quiet.js";
-import { GUARD, guardFrame, readableDocument } from "./realm.js";
+import { GUARD, guardOther, readableDocument } from "./realm.js";
 import { boxShows, frameBackdrop } from "./sight.js";
 import { standIn } from "./standin.js";
 
@@ -36,7 +36,7 @@ function send(from, to, message) {
 export class Frames {
   /** @type {Map<Element, string>} what each frame was last told */
   told = new Map();
-  /** @type {WeakSet<Element>} */
+  /** @type {WeakSet<Window>} */
   asking = new WeakSet();
   answered = false;
 
@@ -75,26 +75,34 @@ export class Frames {
     }
     const candidates = [...this.told.keys(), ...findAll(watch.document, "iframe,frame,object")];
     const frame = candidates.find((element) => windowOf(element) === from);
-    if (!frame) return;
-    this.asking.add(frame);
-    this.told.delete(frame);
+    if (from?.parent !== watch.view || from === watch.view) return;
+    this.asking.add(from);
     const scene = watch.scene();
-    this.update(frame, watch.isShown ? frameBackdrop(scene.lookOf(frame), scene) : undefined);
+    const behind = (/** @type {Element} */ element) =>
+      watch.isShown ? frameBackdrop(scene.lookOf(element), scene) : undefined;
+    if (frame) {
+      this.told.delete(frame);
+      return this.update(frame, behind(frame));
+    }
+    // An <embed> does not say which window is its own.
+    const embeds = findAll(watch.document, "embed");
+    if (embeds.length)
+      send(watch.view, from, { plainview: "answer", behind: embeds.map(behind).find((each) => each !== undefined) });
   }
 
   /** @type {(frame: Element, behind: Backdrop | undefined) => void} */
   update(frame, behind) {
     const view = windowOf(frame);
     if (!view) return;
-    guardFrame(frame, view);
+    guardOther(view);
     const isNews = this.told.get(frame) !== `${behind}`;
     this.told.set(frame, `${behind}`);
-    if (isNews && this.asking.has(frame)) send(this.watch.view, view, { plainview: "answer", behind });
+    if (isNews && this.asking.has(view)) send(this.watch.view, view, { plainview: "answer", behind });
   }
 
   /** @param {Element} frame */
   onLoad(frame) {
-    guardFrame(frame, windowOf(frame));
+    guardOther(windowOf(frame));
     this.reportRefusal(frame);
     if (this.watch.started) this.watch.recheck(frame);
   }

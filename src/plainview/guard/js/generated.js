@@ -1,19 +1,8 @@
 // Text that a style sheet writes, with `content` on ::before and ::after.
 
 import { faceOf, fillerFor } from "./filler.js";
-import {
-  Map,
-  Set,
-  WeakMap,
-  WeakSet,
-  css,
-  getAttribute,
-  matches,
-  removeAttribute,
-  rootOf,
-  setAttribute,
-} from "./natives.js";
-import { ruleStyleOf } from "./natives.js";
+import { Map, Set, WeakMap, WeakSet, css, getAttribute, matches, removeAttribute, rootOf } from "./natives.js";
+import { ruleStyleOf, setAttribute, sheetsOf } from "./natives.js";
 
 /** @import {Look} from "./look.js" */
 /** @import {Realm} from "./patch.js" */
@@ -86,7 +75,7 @@ export class GeneratedContent {
     const { selectors } = this;
     if (!adding) selectors.clear();
     for (const root of roots) {
-      for (const sheet of [...root.styleSheets, ...root.adoptedStyleSheets]) {
+      for (const sheet of sheetsOf(root)) {
         if (sheet === this.ownSheet || (sheet.ownerNode && absent.has(sheet.ownerNode))) continue;
         for (const host of this.hostsIn(sheet)) selectors.add(host);
       }

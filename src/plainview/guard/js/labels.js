@@ -43,7 +43,7 @@ export function addData(element, labels) {
   const tag = tagOf(element);
   if (tag === "template" && "content" in element)
     addContent(templateContent(/** @type {HTMLTemplateElement} */ (element)), labels);
-  else if (/^(?:title|desc|noscript|datalist|annotation)$/.test(tag)) addContent(element, labels);
+  else if (/^(?:title|noscript|datalist)$/.test(tag)) addContent(element, labels);
   else if (tag === "script" && getAttribute(element, "type") === "application/ld+json") addContent(element, labels);
 }
 

@@ -1,8 +1,8 @@
 // How one element, or one of its pseudo-elements, is styled. A look lasts for one pass over the page.
 
 import { CLEAR, colorsIn } from "./color.js";
-import { Set, animationsOf, boxOf, css, getAttribute, getComputedStyle, matches, max, parseFloat } from "./natives.js";
-import { tagOf } from "./natives.js";
+import { Set, animationsOf, boxOf, css, documentOf, getAttribute, getComputedStyle, matches, max } from "./natives.js";
+import { parseFloat, tagOf, viewOf } from "./natives.js";
 import { plainRect, rect } from "./rect.js";
 
 /** @import {Rect} from "./rect.js" */
@@ -116,7 +116,8 @@ export class Look {
     this.readEffects();
     this.fill = this.get("background-color");
     this.image = this.get("background-image");
-    if (this.fill !== CLEAR || this.image !== "none") this.ground = this;
+    const hasBackground = this.fill !== CLEAR || this.image !== "none";
+    if (hasBackground && (this.depth < 2 || this.get("visibility") === "visible")) this.ground = this;
     if (this.display === "inline") return;
     const skipping = this.get("content-visibility");
     if (skipping === "hidden") this.rendersContent = false;
@@ -174,7 +175,7 @@ export class Look {
   /** A pseudo-element can't be measured, but one that is out of flow has its place and size resolved. */
   pseudoBox() {
     if (!this.outOfFlow) return /** @type {Look} */ (this.parent).box;
-    const view = /** @type {Window & typeof globalThis} */ (this.element.ownerDocument.defaultView);
+    const view = /** @type {Window & typeof globalThis} */ (viewOf(/** @type {Document} */ (documentOf(this.element))));
     const page = this.position === "fixed" ? rect(0, 0, 0, 0) : rect(-view.scrollX, -view.scrollY, 0, 0);
     const { left, top } = this.container?.box ?? page;
     const [x, y, width, height] = ["left", "top", "width", "height"].map((name) => parseFloat(this.get(name)) || 0);

@@ -84,6 +84,7 @@ export const scrollWidthOf = getter(Element.prototype, "scrollWidth");
 export const scrollHeightOf = getter(Element.prototype, "scrollHeight");
 export const clientWidthOf = getter(Element.prototype, "clientWidth");
 export const clientHeightOf = getter(Element.prototype, "clientHeight");
+export const sidesOf = method(DOMRectReadOnly.prototype, "toJSON");
 export const hostOf = getter(ShadowRoot.prototype, "host");
 export const assignedNodes = method(HTMLSlotElement.prototype, "assignedNodes");
 export const contentWindowOf = getter(HTMLIFrameElement.prototype, "contentWindow");
@@ -93,6 +94,9 @@ export const setTextareaValue = setter(HTMLTextAreaElement.prototype, "value");
 
 export const htmlOf = getter(Document.prototype, "documentElement");
 export const bodyOf = getter(Document.prototype, "body");
+export const urlOf = getter(Document.prototype, "URL");
+export const fontsOf = getter(Document.prototype, "fonts");
+export const scrollingElementOf = getter(Document.prototype, "scrollingElement");
 export const viewOf = getter(Document.prototype, "defaultView");
 export const readyStateOf = getter(Document.prototype, "readyState");
 export const currentScriptOf = getter(Document.prototype, "currentScript");
@@ -119,6 +123,14 @@ const finders = {
 
 /** @type {(root: Node, selector: string) => Element[]} */
 export const findAll = (root, selector) => [.../** @type {any} */ (finders)[typeOf(root)](root, selector)];
+
+const sheetLists = [Document.prototype, ShadowRoot.prototype].map((prototype) => [
+  getter(/** @type {DocumentOrShadowRoot} */ (prototype), "styleSheets"),
+  getter(/** @type {DocumentOrShadowRoot} */ (prototype), "adoptedStyleSheets"),
+]);
+
+/** @type {(root: Document | ShadowRoot) => CSSStyleSheet[]} */
+export const sheetsOf = (root) => sheetLists[typeOf(root) === DOCUMENT ? 0 : 1].flatMap((list) => [...list(root)]);
 
 const probe = document.createRange();
 const select = method(Range.prototype, "selectNodeContents");

@@ -1,17 +1,7 @@
 // Short messages from plainview, shown over the page.
 
-import {
-  Map,
-  appendChild,
-  bodyOf,
-  createElement,
-  findAll,
-  htmlOf,
-  isConnected,
-  matches,
-  removeElement,
-} from "./natives.js";
-import { setAttribute, setText, setTimeout, textOf } from "./natives.js";
+import { Map, appendChild, bodyOf, createElement, findAll, htmlOf, isConnected, matches } from "./natives.js";
+import { removeElement, setAttribute, setText, setTimeout, textOf } from "./natives.js";
 import { quietly } from "./quiet.js";
 import { settings, withoutMarks } from "./settings.js";
 

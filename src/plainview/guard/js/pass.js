@@ -3,38 +3,40 @@
 
 import { withholdSource } from "./frames.js";
 import { PSEUDOS } from "./generated.js";
-import {
-  COMMENT,
-  DOCUMENT,
-  ELEMENT,
-  Set,
-  TEXT,
-  closest,
-  dataOf,
-  findAll,
-  firstChildOf,
-  getAttribute,
-} from "./natives.js";
-import { css, getComputedStyle, nextOf, parentOf, tagOf, textOf, typeOf } from "./natives.js";
+import { COMMENT, DOCUMENT, ELEMENT, Set, TEXT, closest, css, dataOf, findAll, firstChildOf } from "./natives.js";
+import { getAttribute, getComputedStyle, nextOf, parentOf, tagOf, textOf, typeOf, urlOf } from "./natives.js";
 import { quietly } from "./quiet.js";
 import { SEAL_START } from "./seal.js";
 import { settings } from "./settings.js";
-import { contentShows, frameBackdrop, textShows } from "./sight.js";
+import { contentShows, frameBackdrop, isReused, textShows } from "./sight.js";
 import { holdsWithheld } from "./standin.js";
 import { renderedParent, shadowOf } from "./tree.js";
-import { hasFiller, isWithheld, isWorthReading, restore, restoreValue, shownForm } from "./withhold.js";
-import { withhold, withholdValue } from "./withhold.js";
+import { hasFiller, isWithheld, isWorthReading, restore, restoreValue, shownForm, withhold } from "./withhold.js";
+import { withholdValue } from "./withhold.js";
 
 /** @import {Look} from "./look.js" */
 /** @import {Scene} from "./scene.js" */
 /** @import {Watch} from "./watch.js" */
 
 // Their text is code, data or a label. It is never laid out, and is not judged as prose.
-const NOT_PROSE = new Set(["script", "style", "title", "desc", "noscript", "template", "datalist", "annotation"]);
+const NOT_PROSE = new Set(["script", "style", "title", "noscript", "template", "datalist"]);
 const FRAMES = new Set(["iframe", "frame", "object"]);
 // The markers that frameworks leave in comments are shorter than this.
 const PROSE_COMMENT = /\S\s+\S+\s+\S|[^]{32}|[^\0-\x7f]{6}/;
 const MAX_NAME_LETTERS = 60;
+
+/**
+ * A page that makes one verdict throw must not stop the others.
+ * @param {() => boolean} shows
+ */
+function failingClosed(shows) {
+  try {
+    return shows();
+  } catch (error) {
+    reportError(error);
+    return false;
+  }
+}
 
 export class Pass {
   /** @type {[Text, Look][]} */
@@ -171,7 +173,8 @@ export class Pass {
       this.putToSleep(shadow, sleeper);
     }
     if (NOT_PROSE.has(tag)) return false;
-    if (!this.namesControl(element)) return true;
+    const isSprite = tag === "symbol" && findAll(element, "text").length > 0 && isReused(element);
+    if (!isSprite && !this.namesControl(element)) return true;
     this.watch.scanner.noteLabel(element);
     return false;
   }
@@ -198,7 +201,8 @@ export class Pass {
     const { watch, scene } = this;
     this.giveRoom();
     scene.addPainters(this.painters);
-    const mayShow = (/** @type {() => boolean} */ shows) => !settings.withhold || (watch.isShown && shows());
+    const mayShow = (/** @type {() => boolean} */ shows) =>
+      !settings.withhold || (watch.isShown && failingClosed(shows));
     const texts = this.texts.map(([text, look]) => mayShow(() => textShows(text, look, scene)));
     const generated = this.generated.map(([look]) => mayShow(() => contentShows(look, scene)));
     const frames = this.frames.map((frame) => (watch.isShown ? frameBackdrop(scene.lookOf(frame), scene) : undefined));
@@ -214,7 +218,7 @@ export class Pass {
         (rendered || !settings.withhold ? restoreValue : withholdValue)(field);
     });
     this.frames.forEach((frame, i) => watch.frames.update(frame, frames[i]));
-    if (watch.isShown && scene.document.URL === "about:srcdoc" && scene.view.frameElement)
+    if (watch.isShown && urlOf(scene.document) === "about:srcdoc" && scene.view.frameElement)
       withholdSource(scene.view.frameElement, this.newlyHidden);
   }
 

@@ -1,15 +1,7 @@
 // Sets the guard up in a window: its own, and those of frames that the proxy never sees (about:blank, srcdoc, blob).
 
-import {
-  MutationObserver,
-  WeakMap,
-  WeakSet,
-  defineProperty,
-  documentOf,
-  getAttribute,
-  getPrototypeOf,
-  observe,
-} from "./natives.js";
+import { MutationObserver, WeakMap, WeakSet, bodyOf, defineProperty, documentOf, getAttribute } from "./natives.js";
+import { getPrototypeOf, observe, readyStateOf, urlOf } from "./natives.js";
 import { serveOriginals } from "./originals.js";
 import { after, before, patch } from "./patch.js";
 import { shieldObservers } from "./quiet.js";
@@ -37,7 +29,7 @@ function watchDocument(realm) {
   if (!watch) {
     watches.set(
       realm.document,
-      (watch = new Watch(realm, /^https?:/.test(realm.document.URL) ? undefined : watches.get(document)?.notices)),
+      (watch = new Watch(realm, /^https?:/.test(urlOf(realm.document)) ? undefined : watches.get(document)?.notices)),
     );
     watch.triggers.start();
   }
@@ -82,26 +74,18 @@ function followMeasuring(realm) {
 
 /** @param {Realm} realm */
 function followFrames(realm) {
+  const reached = after((frame, inner) => {
+    const awaitsPage = /^(?!about:|javascript:)\s*\S/i.test(getAttribute(frame, "src") ?? "");
+    // Either getter may have run, and a window from another origin lets no property be read.
+    guardOther(inner && getPrototypeOf(inner) && (inner.defaultView ?? inner), !awaitsPage);
+  });
   for (const { prototype } of [realm.HTMLIFrameElement, realm.HTMLFrameElement]) {
-    patch(
-      prototype,
-      "contentWindow",
-      "get",
-      after((frame, view) => guardFrame(frame, view, true)),
-    );
-    patch(
-      prototype,
-      "contentDocument",
-      "get",
-      after((frame, inner) => guardFrame(frame, inner?.defaultView, true)),
-    );
+    patch(prototype, "contentWindow contentDocument", "get", reached);
   }
-  patch(
-    realm.Document.prototype,
-    "open close",
-    "value",
-    after((written) => watchOf(written)?.triggers.listen()),
-  );
+  const opened = after((_, popup) => guardOther(popup));
+  patch(realm, "open", "value", opened);
+  const rewritten = after((written) => watchOf(written)?.triggers.listen());
+  patch(realm.Document.prototype, "open close", "value", rewritten);
 }
 
 /** @param {Window | null | undefined} view */
@@ -111,25 +95,26 @@ export function readableDocument(view) {
 }
 
 /**
- * Takes charge of a frame's document if it did not come through the proxy.
- * @param {Element} frame
+ * Takes charge of a document that has no guard of its own: one that did not come through the proxy, or in which no
+ * script may run.
  * @param {Window | null | undefined} view
- * @param {boolean} [isWanted] whether the page has asked for it, and so may be about to write into it
+ * @param {boolean} [isWanted] whether the page has asked for a blank one, and so may be about to write into it
  */
-export function guardFrame(frame, view, isWanted) {
+export function guardOther(view, isWanted) {
   const inner = readableDocument(view);
-  if (!inner || watches.has(inner) || !/^(?:about|blob):/.test(inner.URL)) return;
-  const isBlank = inner.URL === "about:blank" && !inner.body?.firstChild;
-  const isPlaceholder = isBlank && /^(?!about:|javascript:)\s*\S/i.test(getAttribute(frame, "src") ?? "");
-  const take = () => view?.document === inner && guardWindow(/** @type {Realm} */ (view));
-  if (!isBlank || (isWanted && !isPlaceholder)) return void take();
-  // Most blank frames stay blank, and setting a window up takes a few milliseconds.
-  if (blanks.has(inner)) return;
-  blanks.add(inner);
-  observe(new MutationObserver((_, observer) => (observer.disconnect(), take())), inner, {
-    childList: true,
-    subtree: true,
-  });
+  if (!inner || watches.has(inner)) return;
+  const take = () => readableDocument(view) === inner && guardWindow(/** @type {Realm} */ (view));
+  if (urlOf(inner) !== "about:blank" || bodyOf(inner)?.firstChild || isWanted) {
+    if (/^(?:about|blob):/.test(urlOf(inner)) || readyStateOf(inner) === "complete") take();
+  } else if (!blanks.has(inner)) {
+    // Most blank documents stay blank, and setting a window up takes a few milliseconds.
+    blanks.add(inner);
+    const observer = new MutationObserver(() => {
+      observer.disconnect();
+      take();
+    });
+    observe(observer, inner, { childList: true, subtree: true });
+  }
 }
 
 /**

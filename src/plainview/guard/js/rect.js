@@ -1,12 +1,15 @@
-import { max, min } from "./natives.js";
+import { max, min, sidesOf } from "./natives.js";
 
 /** @typedef {{left: number, top: number, right: number, bottom: number}} Rect */
 
 /** @type {(left: number, top: number, right: number, bottom: number) => Rect} */
 export const rect = (left, top, right, bottom) => ({ left, top, right, bottom });
 
-/** @type {(box: Rect) => Rect} */
-export const plainRect = (box) => rect(box.left, box.top, box.right, box.bottom);
+/** @param {DOMRect} box */
+export function plainRect(box) {
+  const { left, top, right, bottom } = sidesOf(box);
+  return rect(left, top, right, bottom);
+}
 
 /** @type {(box: Rect) => number} */
 export const across = (box) => box.right - box.left;

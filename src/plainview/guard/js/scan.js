@@ -1,9 +1,8 @@
 // Sends the page's text to the proxy's detector, and puts the annotations that come back in place.
 
 import { addAttribute, addContent, addData, addElement } from "./labels.js";
-import { ELEMENT, Map, Set, TEXT, WeakMap, WeakSet, closest, dataOf, fetch, firstChildOf } from "./natives.js";
-import { nextOf, parentOf, parseJson, responseText, setData, setTimeout, tagOf } from "./natives.js";
-import { toJson, typeOf } from "./natives.js";
+import { ELEMENT, Map, Set, TEXT, WeakMap, WeakSet, closest, dataOf, fetch, firstChildOf, nextOf } from "./natives.js";
+import { parentOf, parseJson, responseText, setData, setTimeout, tagOf, toJson, typeOf } from "./natives.js";
 import { quietly } from "./quiet.js";
 import { settings } from "./settings.js";
 import { reveal } from "./standin.js";
@@ -68,8 +67,12 @@ export class Scanner {
   busy = false;
   wanted = false;
 
-  /** @param {Notices} notices */
-  constructor(notices) {
+  /**
+   * @param {Notices} notices
+   * @param {(text: Text) => void} recheck
+   */
+  constructor(notices, recheck) {
+    this.recheck = recheck;
     this.notices = notices;
   }
 
@@ -209,6 +212,7 @@ export class Scanner {
   annotate({ pieces, nodes }, cleaned) {
     if (!cleaned) return void this.settled.add(pieces.join(""));
     nodes.forEach((text, i) => {
+      if (text) this.recheck(text);
       if (!text || cleaned[i] === pieces[i] || isEditable(text)) return;
       // If the page has changed it meanwhile, or it is withheld now, it will be scanned again.
       if (isWithheld(text) || reveal(dataOf(text)) !== pieces[i]) return void this.scannedTexts.delete(text);

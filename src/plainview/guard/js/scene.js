@@ -1,10 +1,11 @@
 // One document at one moment: the looks of its elements, its viewport, and where its painted boxes are.
 
 import { axisTravel } from "./clip.js";
+import { colorOf } from "./color.js";
 import { Look } from "./look.js";
-import { Map, Set, bodyOf, findAll, floor, getAttribute, heightOf, htmlOf, isConnected } from "./natives.js";
-import { matchMedia, scrollHeightOf, scrollWidthOf, scrollXOf, scrollYOf, widthOf } from "./natives.js";
-import { clientHeightOf, clientWidthOf } from "./natives.js";
+import { Map, Set, bodyOf, clientHeightOf, clientWidthOf, findAll, floor, getAttribute, heightOf } from "./natives.js";
+import { htmlOf, isConnected, matchMedia, scrollHeightOf, scrollWidthOf, scrollXOf, scrollYOf } from "./natives.js";
+import { scrollingElementOf, widthOf } from "./natives.js";
 import { rect } from "./rect.js";
 import { renderedParent } from "./tree.js";
 
@@ -93,7 +94,7 @@ export class Scene {
     if (this.measured) return this.measured;
     const { view } = this;
     const port = rect(0, 0, widthOf(view), heightOf(view));
-    const scrolling = this.document.scrollingElement ?? this.root.element;
+    const scrolling = scrollingElementOf(this.document) ?? this.root.element;
     const [x, y = x] = this.scroller.get("overflow").split(" ");
     const backwards = this.body.get("direction") === "rtl" || this.body.get("writing-mode").endsWith("rl");
     const extraX = scrollWidthOf(scrolling) - clientWidthOf(scrolling);
@@ -130,7 +131,9 @@ export class Scene {
     const scheme = declared === "normal" && meta ? (getAttribute(meta, "content") ?? "") : declared;
     const dark =
       scheme.includes("dark") && (!scheme.includes("light") || matchMedia("(prefers-color-scheme:dark)").matches);
-    return (this.blank = dark ? [[18, 18, 18, 1]] : this.behind);
+    const colors = dark ? [[18, 18, 18, 1]] : this.behind;
+    const { tint } = this.root;
+    return (this.blank = tint && colors ? colors.map((color) => colorOf(`rgba(${color})`, tint)) : colors);
   }
 
   /** @param {Look[]} painters */

@@ -4,8 +4,8 @@ import { clipsOf, reach } from "./clip.js";
 import { ancestralBackdrop, backdropOf, effectShows, inkShows } from "./contrast.js";
 import { isCovered } from "./cover.js";
 import { SVG_TEXT } from "./look.js";
-import { closest, dataOf, findAll, getAttribute, hasBox, lineBoxes, min, parentOf, parseFloat } from "./natives.js";
-import { rootOf, textBox, textOf } from "./natives.js";
+import { Set, closest, dataOf, findAll, getAttribute, hasBox, lineBoxes, matches, min, parentOf } from "./natives.js";
+import { parseFloat, rootOf, textBox, textOf } from "./natives.js";
 import { isParked } from "./parked.js";
 import { across, down, overlaps, plainRect, shrink } from "./rect.js";
 import { reveal } from "./standin.js";
@@ -18,7 +18,7 @@ const MIN_LINE_HEIGHT = 4.5;
 const MIN_AREA_PER_LETTER = 4;
 const MIN_OPENING = 2.5;
 const MAX_LABEL_LETTERS = 80;
-const MAX_LABEL_WORDS = 10;
+const MAX_LABEL_WORDS = 8;
 const LABELLED =
   "a[href],button,label,summary,legend,caption,th,[role=button],[role=link],[role=tab],[role^=menuitem]," +
   "[role=checkbox],[role=radio],[role=switch],[role=option]";
@@ -55,6 +55,7 @@ function facesAway(card) {
 /** @param {Look} look */
 function isFaded(look) {
   if (look.get("visibility") !== "visible" || look.opacity < 0.05) return true;
+  if (look.get("-webkit-text-security") !== "none") return true;
   if (look.blur && look.blur > parseFloat(look.get("font-size")) / 4) return true;
   return look.card !== null && facesAway(look.card);
 }
@@ -85,30 +86,38 @@ function isObscured(node, look, box, scene) {
   return !inkShows(look, backdrop) && !effectShows(look, backdrop, scene);
 }
 
+/** @type {(control: Look, label: Element, scene: Scene) => string} */
+function labelText(control, label, scene) {
+  const others = findAll(control.element, "*").filter(
+    (part) => !part.firstElementChild && scene.lookOf(part).outOfFlow,
+  );
+  return reveal([...new Set([label, ...others])].map(textOf).join(" "));
+}
+
 /**
- * A few words that name a control for a screen reader are a label, and stay.
- * @type {(text: Text, look: Look) => boolean}
+ * A few words that name a control for a screen reader are a label, and stay. A label that is flagged gets an
+ * annotation, which makes it too long to be one.
+ * @type {(look: Look, scene: Scene) => boolean}
  */
-function isLabel(text, look) {
-  const control = closest(look.element, LABELLED);
-  if (!control) return false;
-  const own = reveal(textOf(look.block.element) ?? dataOf(text))
-    .trim()
-    .split(/\s+/);
-  if (own.length > MAX_LABEL_WORDS || own.join(" ").length > MAX_LABEL_LETTERS) return false;
-  // The links of a closed menu are clipped along with the menu. A label is clipped by itself.
-  for (let outer = /** @type {Look | null} */ (look); outer; outer = outer.parent) {
-    if (outer.outOfFlow || parseFloat(outer.get("text-indent")) < -99) return true;
-    if (outer.element === control) break;
-  }
-  return false;
+function isLabel(look, scene) {
+  const element = closest(look.element, LABELLED);
+  if (!element) return false;
+  const control = scene.lookOf(element);
+  const label = look.block.isWithin(control) ? look.block : look;
+  const words = labelText(control, label.element, scene).trim().split(/\s+/);
+  if (words.length > MAX_LABEL_WORDS || words.join(" ").length > MAX_LABEL_LETTERS) return false;
+  // The links of a closed menu are out of sight along with the menu. A label is out of sight by itself.
+  if (control.outOfFlow && across(control.box) < MIN_OPENING) return !isFaded(control);
+  if (label !== control && label.outOfFlow && across(control.box) === 0)
+    return boxShows(control.parent ?? control, scene);
+  return boxShows(control, scene) || (element.localName === "label" && control.outOfFlow);
 }
 
 /**
  * SVG text that is defined in one place and drawn in another.
- * @param {Look} look
+ * @param {Element} element
  */
-function isReused({ element }) {
+export function isReused(element) {
   const users = findAll(rootOf(element), "use,[mask],[clip-path]").filter((user) => hasBox(user));
   const references = users.map((user) =>
     ["href", "xlink:href", "mask", "clip-path"].map((name) => getAttribute(user, name)),
@@ -166,14 +175,16 @@ export function textShows(text, look, scene) {
   if (look.tag === "option") return optionShows(look, scene);
   if (look.tag === "textarea") return contentShows(look, scene);
   if (isFaded(look)) return false;
-  if (SVG_TEXT.has(look.tag) && closest(look.element, "defs,symbol,mask,clipPath,pattern")) return isReused(look);
+  if (SVG_TEXT.has(look.tag) && closest(look.element, "defs,symbol,mask,clipPath,pattern"))
+    return isReused(look.element);
   if (look.deferred) return deferredShows(text, look, scene);
   const box = plainRect(textBox(text));
   if (across(box) === 0 && down(box) === 0 && !lineBoxes(text).length) {
     return closest(look.element, "option") !== null && optionShows(look, scene);
   }
-  if (isTiny(text, look, box)) return false;
-  if (isClipped(look, box, scene)) return isLabel(text, look);
+  // An icon often takes the place of a control's words by giving them no size.
+  if (isTiny(text, look, box)) return matches(look.element, LABELLED) && isLabel(look, scene);
+  if (isClipped(look, box, scene)) return isLabel(look, scene);
   return !isObscured(text, look, inked(box), scene);
 }
 
@@ -191,7 +202,7 @@ function deferredShows(text, look, scene) {
   const inner = clipsOf(look, scene).filter(({ owner }) => isLaidOut || owner?.parent?.deferred);
   const area = reach(box, inner);
   const isOffPage = box.right + scene.view.scrollX < 0 && scene.pageClip.travel?.right === undefined;
-  if (down(box) > 0 && (min(across(area), down(area)) < 1 || isOffPage)) return isLabel(text, look);
+  if (down(box) > 0 && (min(across(area), down(area)) < 1 || isOffPage)) return isLabel(look, scene);
   if (isLaidOut) return !isObscured(text, look, inked(box), scene);
   const backdrop = ancestralBackdrop(look, scene);
   return inkShows(look, backdrop) || effectShows(look, backdrop, scene) || look.block.position !== "static";

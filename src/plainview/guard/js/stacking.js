@@ -1,7 +1,7 @@
 // The order in which CSS paints boxes.
 
-import { comparePosition } from "./natives.js";
 import { PICTURES, SHAPES } from "./look.js";
+import { comparePosition } from "./natives.js";
 
 /** @import {Look} from "./look.js" */
 /** @typedef {{level: number, look: Look, node: Node, isContext?: boolean}} Step */

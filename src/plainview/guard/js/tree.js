@@ -1,7 +1,7 @@
 // The tree as it is rendered: through shadow roots, closed ones too, and slots.
 
-import { DOCUMENT, ELEMENT, WeakMap, apply, assignedNodes, findAll, firstChildOf, hostOf } from "./natives.js";
-import { nextOf, openShadowOf, parentOf, typeOf } from "./natives.js";
+import { DOCUMENT, ELEMENT, WeakMap, apply, assignedNodes, findAll, firstChildOf, hostOf, nextOf } from "./natives.js";
+import { openShadowOf, parentOf, typeOf } from "./natives.js";
 import { patch } from "./patch.js";
 
 /** @import {Realm} from "./patch.js" */

@@ -1,8 +1,8 @@
 // The events after which a page may look different although no node has changed.
 
 import { forgetWidths } from "./filler.js";
-import { Set, WeakSet, allAnimations, findAll, listen, matchMedia, readyStateOf } from "./natives.js";
-import { css, getComputedStyle, now, requestAnimationFrame, setTimeout, textOf } from "./natives.js";
+import { Set, WeakSet, allAnimations, css, findAll, fontsOf, getComputedStyle, listen, matchMedia } from "./natives.js";
+import { now, readyStateOf, requestAnimationFrame, setTimeout, textOf } from "./natives.js";
 import { restoreFormData } from "./originals.js";
 
 /** @import {Watch} from "./watch.js" */
@@ -66,7 +66,7 @@ export class Triggers {
       // The load event of an element does not reach the window.
       listen(type === "load" || type === "error" ? document : view, type, listener, LISTENING);
     }
-    listen(document.fonts, "loadingdone", this.onFonts);
+    listen(fontsOf(document), "loadingdone", this.onFonts);
   }
 
   /**

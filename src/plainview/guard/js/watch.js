@@ -6,29 +6,9 @@
 import { Frames } from "./frames.js";
 import { GeneratedContent } from "./generated.js";
 import { Job } from "./job.js";
-import {
-  DOCUMENT,
-  ELEMENT,
-  MutationObserver,
-  Set,
-  TEXT,
-  WeakSet,
-  css,
-  documentOf,
-  getComputedStyle,
-} from "./natives.js";
-import {
-  firstChildOf,
-  hasBox,
-  hostOf,
-  htmlOf,
-  isConnected,
-  nextOf,
-  observe,
-  textOf,
-  typeOf,
-  viewOf,
-} from "./natives.js";
+import { DOCUMENT, ELEMENT, MutationObserver, Set, TEXT, WeakSet, bodyOf, css, documentOf } from "./natives.js";
+import { firstChildOf, getComputedStyle, hasBox, hostOf, htmlOf, isConnected, nextOf, observe } from "./natives.js";
+import { sheetsOf, textOf, typeOf, viewOf } from "./natives.js";
 import { Notices } from "./notice.js";
 import { Pass } from "./pass.js";
 import { allRecords, makeObserver, quietly } from "./quiet.js";
@@ -96,7 +76,7 @@ export class Watch {
     this.behind = view.parent === view ? [[255, 255, 255, 1]] : undefined;
     this.generated = new GeneratedContent(view);
     this.notices = notices ?? new Notices(this.document);
-    this.scanner = new Scanner(this.notices);
+    this.scanner = new Scanner(this.notices, (text) => this.recheck(text));
     this.frames = new Frames(this);
     this.triggers = new Triggers(this);
   }
@@ -122,8 +102,7 @@ export class Watch {
     this.roots.add(root);
     observe(this.observer, root, EVERYTHING);
     this.triggers.listenIn(root);
-    if (root.styleSheets.length || root.adoptedStyleSheets.length)
-      this.generated.readSheets([root], this.absentSheets, true);
+    if (sheetsOf(root).length) this.generated.readSheets([root], this.absentSheets, true);
   }
 
   /** @param {MutationRecord[]} records */
@@ -182,7 +161,7 @@ export class Watch {
    */
   beforeMeasuring(element) {
     this.noteChanges(allRecords(this.observer));
-    const isPage = element === htmlOf(this.document) || element === this.document.body;
+    const isPage = element === htmlOf(this.document) || element === bodyOf(this.document);
     const fresh = this.started ? this.arrivals.splice(0) : isPage ? [] : [element];
     const woken = fresh.filter((node) => isConnected(node) && holdsWithheld(textOf(node) ?? ""));
     if (this.mayHaveWoken) for (const sleeper of this.dormant) if (hasWoken(sleeper)) woken.push(sleeper);
