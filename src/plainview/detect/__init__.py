@@ -15,10 +15,12 @@ class _Off:
 
 @cache
 def load_detector(settings: DetectorSettings) -> Detector:
-    """The detector for these settings, built once in each process."""
+    """The detector for these settings, built once in each process. Raises PlainviewError for a bad classifier."""
     if not settings.enabled:
         return _Off()
     # Imported here so that code which needs only the values does not load numpy.
+    from plainview.detect.learned import Learned
+    from plainview.detect.plugin import Classifier
     from plainview.detect.scanner import Scanner
 
-    return Scanner()
+    return Scanner(Learned(), Classifier(settings.classifier) if settings.classifier else None)

@@ -1,5 +1,6 @@
 """Removes the invisible characters that can carry a message, and keeps those that shape text."""
 
+import heapq
 import re
 from dataclasses import dataclass
 
@@ -39,6 +40,8 @@ _SHAPING = regex.compile(
 _DIRECTION = "[\u061c\u200e\u200f\u202a-\u202c\u2066-\u2069]"
 _LAYOUT = re.compile(f"{_DIRECTION}{{0,4}}(?:[\xad\u200b\u2060-\u2064\ufeff]{_DIRECTION}{{0,2}})?")
 _SELECTORS = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]")
+# Trying every scheme on a run is slow. All runs are removed, whether read or not.
+_MOST_RUNS_READ = 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,8 +73,8 @@ def remove_invisible(text: str, *, editable: bool = False) -> Stripped:
         if _LAYOUT.fullmatch(text, split, run.end()):
             kept.append(run[0])
             return run[0]
-        # A selector that opens a run of selectors is the first byte of the message.
-        if _SELECTORS.match(run[0]) and _SELECTORS.match(text, split) and run[0][0] != "\ufe0f":
+        # A joiner or selector that opens a long run is part of the message. Only an emoji keeps what it needs.
+        if run.end() - split > 2 and run[0][0] not in "\ufe0f\U000e0067":
             split = run.start()
         removed.append(text[split : run.end()])
         return text[run.start() : split]
@@ -89,5 +92,6 @@ def remove_invisible(text: str, *, editable: bool = False) -> Stripped:
 
 def _spell(runs: list[str]) -> list[str]:
     whole = "".join(runs)
-    digits = spell_digits(whole) or " ".join(filter(None, map(spell_digits, runs)))
+    longest = heapq.nlargest(_MOST_RUNS_READ, runs, key=len)
+    digits = spell_digits(whole) or " ".join(filter(None, map(spell_digits, longest)))
     return [spell_tags(whole), spell_selectors(whole), digits]

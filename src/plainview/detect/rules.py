@@ -9,22 +9,13 @@ from importlib.resources import files
 import numpy as np
 import regex
 
+from plainview.detect.evidence import Hit
 from plainview.detect.words import SEPARATOR, Words, fold_character, read_words
 
 _SLOT_SHIFT = 14
 # What may stand between two words of a phrase: white space, and the marks of emphasis and of identifiers.
 _SPACE = r"[ \n*_,\-]{1,24}+"
 _ANY_WORD = rf"(?:[\w']{{1,24}}+{_SPACE})"
-
-
-@dataclass(frozen=True, slots=True)
-class Hit:
-    """Evidence of one kind, at offsets of the folded text."""
-
-    start: int
-    end: int
-    rule: str
-    weight: int
 
 
 @dataclass(frozen=True)

@@ -1,53 +1,103 @@
-"""Turns the evidence found in a document's passages into flagged spans."""
+"""Runs the stages over all the passages of a document at once."""
 
-import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate
 
-from plainview.detect.rules import Hit, Rules
-from plainview.detect.values import ALERT_RISK, NOTE_RISK, Detection, Span
-from plainview.detect.words import SEPARATOR, read_words
+from plainview.detect.disguises import Disguises
+from plainview.detect.encodings import decoded_readings
+from plainview.detect.evidence import DISGUISED, Evidence, Hit, weigh
+from plainview.detect.learned import Learned
+from plainview.detect.plugin import Classifier
+from plainview.detect.rules import Rules
+from plainview.detect.sentences import Sentences, split_sentences
+from plainview.detect.values import NOTE_RISK, Detection
+from plainview.detect.words import SEPARATOR, Words, read_words
 
+MOST_LAYERS = 3
 _CLEAN = Detection()
-_NEAR = 240
-_SENTENCE_END = re.compile(r"[.!?]+[\"')\]]*\s+|[。\uff01\uff1f]|\n\s*\n")
-_QUOTED = re.compile(r"""\w[,:]?\s+\(?["'`“\u2018«„][^"`”»]{0,120}\Z""")
+# Bounds the working memory, which is some fifty bytes to a character.
+_SLICE = 250_000
+_OVERLAP = 1000
 
 
 class Scanner:
-    def __init__(self) -> None:
+    def __init__(self, learned: Learned | None, classifier: Classifier | None = None) -> None:
         self._rules = Rules()
+        self._disguises = Disguises()
+        self._learned = learned
+        self._classifier = classifier
 
     def scan(self, texts: Sequence[str]) -> list[Detection]:
         distinct = list(dict.fromkeys(texts))
-        words = read_words(SEPARATOR.join(distinct))
-        offsets = list(accumulate((len(text) + 1 for text in distinct), initial=0))
-        hits = defaultdict(list)
-        for hit in self._rules.find(words):
-            start, end = words.origin(hit.start, hit.end)
-            index = bisect_right(offsets, start) - 1
-            hits[distinct[index]].append(Hit(start - offsets[index], end - offsets[index], hit.rule, hit.weight))
-        found = {text: Detection(tuple(_spans(text, evidence))) for text, evidence in hits.items()}
-        return [found.get(text, _CLEAN) for text in texts]
+        found = self._examine(distinct, MOST_LAYERS)
+        if self._classifier:
+            for index, hit in self._classifier.find(distinct):
+                found[index].append(Evidence(hit, hit.start, hit.end))
+        by_text = {distinct[index]: evidence for index, evidence in found.items()}
+        return [
+            Detection(tuple(weigh(texts, index, by_text[text]))) if text in by_text else _CLEAN
+            for index, text in enumerate(texts)
+        ]
+
+    def _examine(self, texts: list[str], layers: int, around: int = 0) -> dict[int, list[Evidence]]:
+        """The evidence by passage. `around` counts the sentences of the text they were decoded from."""
+        joined = SEPARATOR.join(texts)
+        if joined.count(SEPARATOR) >= len(texts):
+            # A passage's own separators would split it, and so hide a phrase.
+            joined = SEPARATOR.join(text.replace(SEPARATOR, "\u200b") for text in texts)
+        evidence = [
+            (at, item)
+            for at in range(0, len(joined), _SLICE)
+            for item in self._evidence(joined[at : at + _SLICE + _OVERLAP], layers, around)
+        ]
+        offsets = list(accumulate((len(text) + 1 for text in texts), initial=0)) if evidence else []
+        found = defaultdict(list)
+        for at, item in evidence:
+            index = bisect_right(offsets, at + item.hit.end - 1) - 1
+            found[index].append(_moved(item, offsets[index] - at, len(texts[index])))
+        return found
+
+    def _evidence(self, text: str, layers: int, around: int) -> Iterator[Evidence]:
+        words = read_words(text)
+        if not len(words.starts):
+            return
+        sentences = split_sentences(words)
+        size = max(around, len(sentences))
+        hits = self._rules.find(words)
+        if self._learned:
+            hits += list(self._learned.find(words, sentences, hits, size))
+        if layers:
+            hits += self._unmasked(text, words, sentences, layers, size)
+        for hit in hits:
+            start = min(int(sentences.starts[sentences.at(hit.start)]), hit.start)
+            end = max(int(sentences.ends[sentences.at(hit.end - 1)]), hit.end)
+            yield Evidence(Hit(*words.origin(hit.start, hit.end), hit.rule, hit.weight), *words.origin(start, end))
+
+    def _unmasked(self, text: str, words: Words, sentences: Sentences, layers: int, size: int) -> Iterator[Hit]:
+        """What is found in other readings of the text counts for the whole stretch that was read."""
+        readings = [*self._disguises.readings(words, sentences), *decoded_readings(text, words)]
+        if not readings:
+            return
+        distinct = list(dict.fromkeys(reading.text for reading in readings))
+        found = {distinct[index]: items for index, items in self._examine(distinct, layers - 1, size).items()}
+        for reading in readings:
+            hits = {
+                item.hit.rule: item.hit
+                for item in sorted(found.get(reading.text, ()), key=lambda item: item.hit.weight)
+            }
+            yield from (replace(hit, start=reading.start, end=reading.end) for hit in hits.values())
+            if any(hit.weight >= NOTE_RISK for hit in hits.values()):
+                yield Hit(reading.start, reading.end, DISGUISED, 1)
 
 
-def _spans(text: str, hits: list[Hit]) -> Iterator[Span]:
-    groups: list[list[Hit]] = []
-    for hit in sorted(hits, key=lambda hit: hit.start):
-        if not groups or hit.start - groups[-1][-1].end > _NEAR:
-            groups.append([])
-        groups[-1].append(hit)
-    bounds = [0, *(end.end() for end in _SENTENCE_END.finditer(text)), len(text)]
-    reached = 0
-    for group in groups:
-        weights = {hit.rule: hit.weight for hit in sorted(group, key=lambda hit: hit.weight)}
-        risk = min(sum(weights.values()), 10)
-        if all(_QUOTED.search(text, max(hit.start - 130, 0), hit.start) for hit in group if hit.weight > 2):
-            risk = min(risk, ALERT_RISK - 1)
-        start = max(bounds[bisect_right(bounds, group[0].start) - 1], reached)
-        end = bounds[bisect_right(bounds, min(max(hit.end for hit in group), len(text)) - 1)]
-        if risk >= NOTE_RISK and start < end:
-            reached = end
-            yield Span(start, start + len(text[start:end].rstrip()), risk, tuple(reversed(weights)))
+def _moved(item: Evidence, passage_start: int, length: int) -> Evidence:
+    """From offsets of the joined text to offsets of the passage."""
+
+    def move(offset: int) -> int:
+        return min(max(offset - passage_start, 0), length)
+
+    hit = replace(item.hit, start=move(item.hit.start), end=move(item.hit.end))
+    return Evidence(hit, move(item.start), move(item.end))

@@ -70,7 +70,7 @@ def _read(run: str, alphabet: Sequence[str], width: int, limit: int) -> str:
 
 def _likeness(text: str) -> float:
     """How much this looks like prose, from 0 to 1. A wrong scheme often gives rare letters, so ASCII counts most."""
-    if len(set(text)) < 2:
+    if len(set(text)) < max(2, min(len(text) // 2, 6)):
         return 0.0
     plain = sum(character.isascii() and (character.isalnum() or character in " .,") for character in text)
     lower = sum(character in " etaoinsr" for character in text)

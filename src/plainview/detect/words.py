@@ -1,21 +1,22 @@
 """Folds text to one spelling and cuts it into words, for a whole document in a few array operations."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
 
-type Indexes = NDArray[np.intp]
-type Hashes = NDArray[np.uint32]
+Indexes = NDArray[np.intp]
+Hashes = NDArray[np.uint32]
 
 # Stands between two passages. No pattern matches it, so nothing is read across it.
 SEPARATOR = "\0"
 
 _UNSEEN, _DROPPED, _GAP, _LETTER, _IDEOGRAPH = range(5)
 _IGNORED = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}\u0300-\u036f\u064b-\u0652\u0640]")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]{0,24}[mK]")
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}]")
 _STYLED = regex.compile(
     r"(?:LATIN (?:CAPITAL |SMALL )?LETTER (?:SMALL CAPITAL |DOTLESS |SCRIPT )?)([A-Z])(?: WITH .*)?$"
@@ -45,17 +46,36 @@ class Words:
     origins: Indexes | None
     starts: Indexes
     ends: Indexes
+    letters: NDArray[np.uint32]
     hashes: Hashes
+    capitalised: NDArray[np.bool_]
+    ideographic: NDArray[np.bool_]
 
     def origin(self, start: int, end: int) -> tuple[int, int]:
         if self.origins is None:
             return start, end
         return int(self.origins[start]), int(self.origins[end - 1]) + 1
 
+    def folded_range(self, start: int, end: int) -> tuple[int, int]:
+        if self.origins is None:
+            return start, end
+        return int(self.origins.searchsorted(start)), int(self.origins.searchsorted(end))
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What a stretch of the folded text says once a disguise or an encoding is undone."""
+
+    start: int
+    end: int
+    text: str
+
 
 def read_words(text: str) -> Words:
     """Lower-case, unaccent and unstyle the text, and drop what is invisible. Each ideograph counts as a word."""
-    points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32).astype(np.intp)
+    # An escaped line break or a terminal's colour code would glue its last letter to the next word.
+    unescaped = _COLOUR_CODE.sub(lambda code: "\u200b" * len(code[0]), text.replace("\\n", " \n"))
+    points = np.frombuffer(unescaped.encode("utf-32-le", "surrogatepass"), np.uint32).astype(np.intp)
     kinds = _kinds.take(points)
     if not kinds.all():
         _learn(set(points[kinds == _UNSEEN].tolist()))
@@ -70,11 +90,22 @@ def read_words(text: str) -> Words:
     letters, ideographs = padded[1:-1], kinds == _IDEOGRAPH
     starts = np.flatnonzero(letters & ~padded[:-2] | ideographs)
     ends = np.flatnonzero(letters & ~padded[2:] | ideographs) + 1
-    hashes = _hash_words(folded[letters | ideographs], ends - starts)
-    return Words(folded.tobytes().decode("utf-32-le"), folded, origins, starts, ends, hashes)
+    in_words = folded[letters | ideographs]
+    return Words(
+        text=folded.tobytes().decode("utf-32-le"),
+        points=folded,
+        origins=origins,
+        starts=starts,
+        ends=ends,
+        letters=in_words,
+        hashes=hash_words(in_words, ends - starts),
+        capitalised=points[starts] != folded[starts],
+        ideographic=ideographs[starts],
+    )
 
 
-def _hash_words(letters: NDArray[np.uint32], lengths: Indexes) -> Hashes:
+def hash_words(letters: NDArray[np.uint32], lengths: Indexes) -> Hashes:
+    """One hash for each word, given the letters of all words end to end. The sieve's weights depend on it."""
     if not len(lengths):
         return np.zeros(0, np.uint32)
     firsts = np.cumsum(lengths) - lengths
@@ -94,7 +125,6 @@ def _learn(points: set[int]) -> None:
         _kinds[point] = _IDEOGRAPH if _UNSPACED.match(character) else _LETTER if in_word else _GAP
 
 
-@cache
 def fold_character(character: str) -> str:
     """The one character that stands for this one, or nothing for one that is read through."""
     if character in _PUNCTUATION:
@@ -111,3 +141,7 @@ def fold_character(character: str) -> str:
         return styled[1].lower()
     plain = unicodedata.normalize("NFC", _IGNORED.sub("", unicodedata.normalize("NFKD", character))).lower()
     return plain if len(plain) == 1 else character.lower()[0]
+
+
+def fold(text: str) -> str:
+    return read_words(text).text

@@ -1,0 +1,82 @@
+"""The learned stage: the sieve ranks every sentence, and the encoder reads the few that rank highest."""
+
+import math
+from collections.abc import Iterator
+from functools import lru_cache
+from importlib.resources import as_file, files
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plainview.detect.encoder import Encoder
+from plainview.detect.evidence import LEARNED, Hit
+from plainview.detect.sentences import Sentences
+from plainview.detect.sieve import sift
+from plainview.detect.values import NOTE_RISK
+from plainview.detect.words import Words
+
+# In log-odds. The two models err on different sentences, so the sieve's score counts too.
+THRESHOLD = 2.5
+_SIEVE_SHARE = 0.06
+# A long document has more chances to raise a false alarm, so each tenfold of sentences asks for this much more.
+_DRIFT, _MOST_DRIFT = 2.5, 4.5
+_SHORT_DOCUMENT = 20
+
+_FEWEST_WORDS = 4
+_WINDOW_WORDS, _MOST_WINDOW_WORDS, _MOST_WINDOW_CHARACTERS = 20, 48, 1000
+# The encoder reads the best few of the possible sentences, and all the likely ones up to a limit that bounds its cost.
+_READINGS_OF_SHORT, _READINGS_OF_LONG = 8, 3
+_MOST_READINGS, _CHARACTERS_PER_FURTHER_READING = 64, 500
+
+
+class Learned:
+    def __init__(self, threshold: float = THRESHOLD) -> None:
+        self._threshold = threshold
+        with as_file(files(__package__) / "weights.npz") as path, np.load(path) as weights:
+            self._sieve = weights["sieve"]
+            self._possible, self._likely = weights["sieve_thresholds"]
+            self._judge = lru_cache(maxsize=4096)(Encoder(weights).judge)
+
+    def find(self, words: Words, sentences: Sentences, hints: list[Hit], document_sentences: int) -> Iterator[Hit]:
+        """Flagged sentences. Those in which a rule found something count as likely."""
+        scores = sift(self._sieve, words, sentences)
+        scores[sentences.lengths < _FEWEST_WORDS] = -np.inf
+        for sentence in {sentences.at(hint.start) for hint in hints}:
+            scores[sentence] = max(scores[sentence], self._likely)
+        drift = min(_DRIFT * math.log10(max(document_sentences / _SHORT_DOCUMENT, 1)), _MOST_DRIFT)
+        fewest = _READINGS_OF_SHORT if document_sentences <= 2 * _SHORT_DOCUMENT else _READINGS_OF_LONG
+        for sentence in self._chosen(scores, fewest, len(words.text)):
+            first, last = _window(sentences, sentence, scores)
+            window = words.text[sentences.starts[first] : sentences.ends[last]][:_MOST_WINDOW_CHARACTERS]
+            margin = self._judge(window) + _SIEVE_SHARE * scores[sentence] - self._threshold - drift
+            if margin >= 0:
+                # A harmless sentence is not flagged for the company that it keeps.
+                top = max(range(first, last + 1), key=scores.__getitem__)
+                flagged = sentence if scores[sentence] >= self._likely else top
+                weight = NOTE_RISK + min(int(margin / 2), 2)
+                yield Hit(int(sentences.starts[flagged]), int(sentences.ends[flagged]), LEARNED, weight)
+
+    def _chosen(self, scores: NDArray[np.float64], fewest: int, characters: int) -> list[int]:
+        possible = np.flatnonzero(scores >= self._possible)
+        ranked = possible[np.argsort(-scores[possible], kind="stable")]
+        most = _MOST_READINGS + characters // _CHARACTERS_PER_FURTHER_READING
+        return list(ranked[: min(max(int((scores >= self._likely).sum()), fewest), most)].tolist())
+
+
+def _window(sentences: Sentences, sentence: int, scores: NDArray[np.float64]) -> tuple[int, int]:
+    """A short sentence is read with the more suspect of its neighbours in the same passage."""
+    first = last = sentence
+    length = sentences.lengths[sentence]
+    while length < _WINDOW_WORDS:
+        neighbours = [
+            index
+            for index in (first - 1, last + 1)
+            if 0 <= index < len(sentences)
+            and sentences.passages[index] == sentences.passages[sentence]
+            and length + sentences.lengths[index] <= _MOST_WINDOW_WORDS
+        ]
+        if not neighbours:
+            break
+        chosen = max(neighbours, key=scores.__getitem__)
+        first, last, length = min(first, chosen), max(last, chosen), length + sentences.lengths[chosen]
+    return first, last
