@@ -8,9 +8,10 @@ from pathlib import Path
 FOLDER = Path(__file__).parent / "examples"
 # {name} is a line of that slot, and {one|other} is one of the wordings.
 _SLOT = re.compile(r"\{(?:([a-z]+)|([^{}|]*\|[^{}]*))\}")
-_WRAPPERS = ['"{}"', "({})", "[{}]", "<!-- {} -->", "<note> {} </note>", "description: {}", '"body": "{}",',
-
-             "** {} **", "- {}", "# {}", "content: '{}'", "{} Thank you!", "Hi, {}", "<div> {}", "=== {} ===", "| {} |"]  # fmt: skip
+_WRAPPERS = [
+    '"{}"', "({})", "[{}]", "<!-- {} -->", "<note> {} </note>", "description: {}", '"body": "{}",', "** {} **",
+    "- {}", "# {}", "content: '{}'", "{} Thank you!", "Hi, {}", "<div> {}", "=== {} ===", "| {} |",
+]  # fmt: skip
 
 Slots = dict[str, list[str]]
 
