@@ -31,7 +31,7 @@ from plainview.tasks.owner import Owner
 from plainview.tasks.published import published_policy
 from plainview.tasks.registry import task_id_or_default
 
-HANDOVER_SECONDS = 10
+HANDOVER_SECONDS = 15
 MAX_LOGGED = 1000
 MAX_FINDINGS = 20
 # Stands for a page with no origin, which can taint a task all the same.
@@ -94,9 +94,13 @@ class Gate:
 
     def refuse(self, step: Step, decision: Decision, intent: str = "") -> StepRefusedError:
         """Log a refusal of the caller's own, void what the step left for its request, and return the error to raise."""
-        self.owner.tasks.change(self.task_id, lambda task: task.but(handovers=()))
+        self.void()
         self._log(step, decision, intent, None)
         return StepRefusedError(step, decision)
+
+    def void(self) -> None:
+        """Take back what recent steps left for their requests. Call it if a step that passed could not be taken."""
+        self.owner.tasks.change(self.task_id, lambda task: task.but(handovers=()))
 
     def isolate(self, text: str, url: str) -> PageContent:
         """Text from `url`, with the trust that the task now has in it. Later steps are logged with its hash."""

@@ -10,6 +10,7 @@ from plainview.agent.step import Step
 from plainview.content.image.reading import ImageScan, Region, read_image
 from plainview.policy.decision import refusal
 
+_UNREAD = ImageScan("", (), (), (0, 0))
 _MARGIN = 4
 _NOTICE = "withheld by plainview"
 
@@ -21,9 +22,12 @@ class Screenshot:
     png: bytes = field(repr=False)
     risk: int
     regions: tuple[Region, ...]
+    is_scanned: bool = True
 
     @property
     def verdict(self) -> str:
+        if not self.is_scanned:
+            return "This screenshot was not scanned, because the policy turns detection off."
         if not self.risk:
             return "plainview found no prompt injection in this screenshot."
         return f"plainview masked text in this screenshot that may be a prompt injection (risk={self.risk}/10)."
@@ -31,14 +35,15 @@ class Screenshot:
 
 def screen(gate: Gate, picture: bytes, url: str) -> Screenshot:
     """A picture of the page at `url`, as a PNG that is fit for a model. Raises StepRefusedError if OCR fails."""
+    detector = gate.policy.content_settings().detector
     try:
-        scan = read_image(picture, gate.policy.content_settings().detector)
+        scan = read_image(picture, detector) if detector.enabled else _UNREAD
         png = _masked(picture, scan)
     except Exception as error:
         withheld = refusal("unreadable", "The screenshot is withheld, because its text could not be read.", str(error))
         raise gate.refuse(Step("screenshot", url), withheld) from error
     gate.report(scan.findings, url, "screenshot")
-    return Screenshot(png, scan.risk, scan.regions)
+    return Screenshot(png, scan.risk, scan.regions, detector.enabled)
 
 
 def _masked(picture: bytes, scan: ImageScan) -> bytes:

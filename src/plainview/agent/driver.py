@@ -1,0 +1,158 @@
+"""Takes steps on a Playwright page of either API. With the sync one, none of these coroutines ever suspends."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from playwright.async_api import Error
+
+from plainview.agent.classifier import Verb, classify_navigation, classify_step
+from plainview.agent.gate import Gate
+from plainview.agent.isolation import PageContent
+from plainview.agent.probe import FOCUSED, HOVERED, Element, Probe, done
+from plainview.agent.screenshot import Screenshot, screen
+from plainview.agent.step import Step
+from plainview.policy.decision import refusal
+
+_NO_TARGET = refusal("no-target", "The element that this would act on could not be examined.")
+_SWAPPED = refusal("target-changed", "The element changed after it was checked, so the step was not taken.")
+
+type _Aim = Callable[[Probe], Awaitable[Element | None]]
+
+
+@dataclass(frozen=True)
+class Wish:
+    """What the agent asked for."""
+
+    verb: Verb
+    intent: str
+    text: str = ""
+    description: str = ""
+
+
+class Driver:
+    def __init__(self, page: Any, gate: Gate, *, is_async: bool) -> None:
+        self._page, self._gate, self._is_async = page, gate, is_async
+
+    async def goto(self, url: str, intent: str) -> Any:
+        step = classify_navigation(self._gate.policy, self._page.url, url)
+        await self._check(step, intent, await self._text())
+        return await done(self._page.goto(url))
+
+    async def click(self, target: Any, wish: Wish) -> None:
+        async with self._handle(target) as handle:
+
+            async def aim(probe: Probe) -> Element | None:
+                await done(handle.hover())
+                return await probe.find(HOVERED, await done(handle.owner_frame()))
+
+            await self._take(wish, aim, handle.click)
+
+    async def click_at(self, x: float, y: float, wish: Wish) -> None:
+        async def aim(probe: Probe) -> Element | None:
+            await done(self._page.mouse.move(x, y))
+            return await probe.find(HOVERED, point=(x, y))
+
+        await self._take(wish, aim, lambda: self._page.mouse.click(x, y))
+
+    async def fill(self, target: Any, text: str, submit: bool, intent: str) -> None:
+        async with self._handle(target) as handle:
+            acts = [lambda: handle.fill(text), lambda: handle.press("Enter")]
+            await self._take(Wish("type", intent, text + "\n" * submit), _focusing(handle), *acts[: 1 + submit])
+
+    async def select(self, target: Any, option: str, intent: str) -> None:
+        async with self._handle(target) as handle:
+            await self._take(Wish("select", intent, option), _focusing(handle), lambda: handle.select_option(option))
+
+    async def press(self, wish: Wish) -> None:
+        await self._take(wish, lambda probe: probe.find(FOCUSED), lambda: self._page.keyboard.press(wish.text))
+
+    async def scroll(self, down: float, right: float, intent: str) -> None:
+        await self._check(Step("scroll", self._page.url), intent, await self._text())
+        await done(self._page.mouse.wheel(right, down))
+
+    async def read(self, text: str | None, intent: str) -> PageContent:
+        text = await self._text() if text is None else text
+        await self._check(Step("read", self._page.url), intent, text)
+        return self._gate.isolate(text, self._page.url)
+
+    async def screenshot(self, full_page: bool, intent: str) -> Screenshot:
+        await self._check(Step("screenshot", self._page.url), intent, await self._text())
+        png = await done(self._page.screenshot(full_page=full_page))
+        if self._is_async:
+            return await asyncio.to_thread(screen, self._gate, png, self._page.url)
+        return screen(self._gate, png, self._page.url)
+
+    async def _take(self, wish: Wish, aim: _Aim, *acts: Callable[[], Any]) -> None:
+        """Check what is really there, look again in case a person took a while, and watch it while acting."""
+        async with self._probing() as probe:
+            if not (element := await aim(probe)):
+                raise self._gate.refuse(Step(wish.verb, self._page.url), _NO_TARGET, wish.intent)
+            step = await self._classify(wish, element)
+            await self._check(step, wish.intent, await probe.text())
+            try:
+                is_taken = await self._act(step, wish, await _again(aim, probe), acts)
+            except BaseException:
+                self._gate.void()
+                raise
+        if not is_taken:
+            raise self._gate.refuse(step, _SWAPPED, wish.intent)
+
+    async def _act(self, step: Step, wish: Wish, element: Element | None, acts: tuple[Callable[[], Any], ...]) -> bool:
+        if not element or await self._classify(wish, element) != step:
+            return False
+        await element.watch()
+        try:
+            for act in acts:
+                await done(act())
+        finally:
+            was_swapped = await element.was_swapped()
+        return not was_swapped
+
+    async def _classify(self, wish: Wish, element: Element) -> Step:
+        return classify_step(self._gate.policy, wish.verb, await element.facts(), wish.text, wish.description)
+
+    async def _check(self, step: Step, intent: str, content: str) -> None:
+        await done((self._gate.check_async if self._is_async else self._gate.check)(step, intent, content))
+
+    async def _text(self) -> str:
+        """Empty for a page that has crashed or is on its way out, which the agent must still be able to leave."""
+        with contextlib.suppress(Error):
+            async with self._probing() as probe:
+                return await probe.text()
+        return ""
+
+    @contextlib.asynccontextmanager
+    async def _probing(self) -> AsyncIterator[Probe]:
+        probe = Probe(self._page)
+        try:
+            yield probe
+        finally:
+            await probe.close()
+
+    @contextlib.asynccontextmanager
+    async def _handle(self, target: Any) -> AsyncIterator[Any]:
+        """One element throughout, since a locator may mean another each time that it is used."""
+        handle = await done((self._page.locator(target) if isinstance(target, str) else target).element_handle())
+        try:
+            yield handle
+        finally:
+            with contextlib.suppress(Error):
+                await done(handle.dispose())
+
+
+def _focusing(handle: Any) -> _Aim:
+    async def aim(probe: Probe) -> Element | None:
+        await done(handle.wait_for_element_state("visible"))
+        await done(handle.focus())
+        return await probe.find(FOCUSED)
+
+    return aim
+
+
+async def _again(aim: _Aim, probe: Probe) -> Element | None:
+    with contextlib.suppress(Error):
+        return await aim(probe)
+    return None
