@@ -7,17 +7,23 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from plainview.agent.gate import Gate, StepRefusedError
+    from plainview.agent.pages import AsyncGatedPage, GatedPage
     from plainview.browser.protected import ProtectedBrowser, start_browser
     from plainview.browser.sessions import Session, launch, launch_async
     from plainview.errors import PlainviewError
     from plainview.scan.api import ImageScan, Region, scan_document, scan_image, scan_text
 
 __all__ = [
+    "AsyncGatedPage",
+    "Gate",
+    "GatedPage",
     "ImageScan",
     "PlainviewError",
     "ProtectedBrowser",
     "Region",
     "Session",
+    "StepRefusedError",
     "launch",
     "launch_async",
     "scan_document",
@@ -27,11 +33,15 @@ __all__ = [
 ]
 
 _MODULES = {
+    "AsyncGatedPage": "agent.pages",
+    "Gate": "agent.gate",
+    "GatedPage": "agent.pages",
     "ImageScan": "scan.api",
     "PlainviewError": "errors",
     "ProtectedBrowser": "browser.protected",
     "Region": "scan.api",
     "Session": "browser.sessions",
+    "StepRefusedError": "agent.gate",
     "launch": "browser.sessions",
     "launch_async": "browser.sessions",
     "scan_document": "scan.api",

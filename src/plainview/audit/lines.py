@@ -60,7 +60,7 @@ def risk_of(event: Event) -> int:
 
 def render(event: Event, *, colour: bool = False, date: bool = False) -> str:
     """One line, and an indented one for a remedy and for each flagged finding. Safe to print, whatever it holds."""
-    word = {"request": _request, "listening": _listening}.get(str(event.get("event")), _other)
+    word = {"request": _request, "step": _step, "listening": _listening}.get(str(event.get("event")), _other)
     label, tint, first, rest = word(event)
     when = _local_time(event.get("time"), "%Y-%m-%d %H:%M:%S " if date else "%H:%M:%S ")
     source = " ".join(_shown(event[name], 40) for name in ("replica", "task") if event.get(name) not in _NO_SOURCE)
@@ -84,7 +84,7 @@ def _shown(value: object, limit: int = 200) -> str:
 def _request(event: Event) -> _Wording:
     first = " ".join(_shown(event[name], 160) for name in ("method", "url") if event.get(name))
     risk = risk_of(event)
-    rest = [*_flagged(event), *_details(event, _REQUEST_FIELDS)]
+    rest = [*flagged_lines(event), *_details(event, _REQUEST_FIELDS)]
     reason = [_shown(event["reason"], 300)] if event.get("reason") else []
     if event.get("verdict") == "block":
         code = f"  ({_shown(event['code'])})" if event.get("code") else ""
@@ -106,7 +106,26 @@ def _request(event: Event) -> _Wording:
     return ("cleaned", "blue", first, reason + rest) if withheld else ("allowed", "green", first, reason + rest)
 
 
-def _flagged(event: Event) -> Iterator[str]:
+def step_line(event: Event) -> str:
+    target = f" “{_shown(event['target'], 60)}”" if event.get("target") else ""
+    place = f"to {_shown(event['destination'], 160)}" if event.get("destination") else f"on {_shown(event.get('url'))}"
+    return f"{_shown(event.get('action'), 60)}{target} {place}"
+
+
+def _step(event: Event) -> _Wording:
+    rest = [f"intent: “{_shown(event['intent'], 300)}”"] if event.get("intent") else []
+    if event.get("content_sha256"):
+        page = event.get("url") if event.get("destination") else "the page"
+        rest.append(f"after seeing {_shown(page, 160)}, sha256 {_shown(event['content_sha256'])[:12]}")
+    if event.get("rule") != "read":
+        rest.append(_shown(event.get("reason", ""), 300))
+    if event.get("outcome") != "refused":
+        return "step", "blue", step_line(event), rest
+    rest += [f"→ {_shown(event['remedy'], 400)}"] if event.get("remedy") else []
+    return "refused", "red", f"{step_line(event)}  ({_shown(event.get('code', ''))})", rest
+
+
+def flagged_lines(event: Event) -> Iterator[str]:
     findings = event.get("findings")
     findings = [item for item in findings if isinstance(item, Mapping)] if isinstance(findings, list | tuple) else []
     flagged = sorted((finding for finding in findings if risk_of(finding) >= NOTE_RISK), key=risk_of, reverse=True)
@@ -152,7 +171,7 @@ def _other(event: Event) -> _Wording:
     subject = " ".join(_shown(event[field], 160) for field in ("method", "url") if event.get(field))
     rest = [_shown(event["reason"], 400)] if event.get("reason") else []
     rest += [f"→ {_shown(event['remedy'], 400)}"] if event.get("remedy") else []
-    rest += [*_flagged(event), *_details(event, {"method", "url", "reason", "remedy", "findings", "exception"})]
+    rest += [*flagged_lines(event), *_details(event, {"method", "url", "reason", "remedy", "findings", "exception"})]
     rest += [printable(line, 400) for line in str(event.get("exception") or "").splitlines()]
     if level in ("warning", "error", "critical"):
         return str(level), "yellow" if level == "warning" else "red", f"{name} {subject}".strip(), rest

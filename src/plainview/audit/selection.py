@@ -32,7 +32,7 @@ class Selection:
             return False
         if self.url.lower() not in str(entry.get("url", "")).lower():
             return False
-        if self.blocked and entry.get("verdict") == "block":
+        if self.blocked and (entry.get("verdict") == "block" or entry.get("outcome") == "refused"):
             return True
         return risk_of(entry) >= NOTE_RISK if self.flagged else not self.blocked
 

@@ -48,7 +48,7 @@ def _require_log(state_dir: Path) -> None:
 
 def show(
     state_dirs: StateDirs = None,
-    task: Annotated[str | None, typer.Option(metavar="ID", help="Only this task.")] = None,
+    task: Annotated[str | None, typer.Option(metavar="ID", help="Only this task, with its story at the end.")] = None,
     blocked: Annotated[bool, typer.Option("--blocked", help="Only refusals.")] = False,
     flagged: Annotated[bool, typer.Option("--flagged", help="Only entries with a risk of 3 or more.")] = False,
     url: Annotated[str, typer.Option("--url", metavar="TEXT", help="Only URLs that contain this.")] = "",
@@ -60,16 +60,21 @@ def show(
     """Print what was requested, refused, withheld and flagged."""
     from plainview.audit import lines
     from plainview.audit.selection import Selection, select
+    from plainview.audit.story import Story
 
     folders = list(dict.fromkeys(folder.expanduser().resolve() for folder in state_dirs or [DEFAULT_STATE_DIR]))
     colour = lines.wants_colour(sys.stdout)
-    found = False
+    found, story = False, Story()
     with _file_errors():
         for folder in folders:
             _require_log(folder)
         for entry in select(folders, Selection(task, url, event or (), blocked, flagged), last, follow):
             found = True
+            story.add(entry)
             lines.show(json.dumps(entry) if as_json else lines.render(entry, colour=colour, date=True), sys.stdout)
+    if task and not (as_json or blocked or flagged or url or event or last):
+        for line in story.lines():
+            lines.show(line, sys.stdout)
     if not (found or as_json):
         print("No entries match.", file=sys.stderr)
 
