@@ -1,0 +1,92 @@
+"""The command line, environment and files that tie a server to the proxy and the browser."""
+
+import os
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import certifi
+
+from plainview.agent.mcp.servers import Server
+from plainview.errors import PlainviewError
+from plainview.policy import Policy
+
+OUTPUT_FOLDER = "output"
+
+
+def check_command(server: Server, command: Sequence[str]) -> None:
+    """Raises PlainviewError if the command can't run, or would take the server past plainview."""
+    if not shutil.which(command[0]):
+        raise PlainviewError(f"{command[0]}: no such program; install it, or give its full path")
+    flags = _own_flags(server, command)
+    given = [word.partition("=")[0] for word in flags if any(_sets(word, flag) for flag in server.refused_flags)]
+    given += [name for name in server.refused_variables if os.environ.get(name)]
+    if given:
+        raise PlainviewError(
+            f"remove {given[0]}: with it {server.name} could use a browser or a connection of its own, "
+            "and plainview gives it both"
+        )
+    if "--" in flags and server.flags:
+        raise PlainviewError(f"remove the second --: {server.name} would ignore the flags that attach it")
+
+
+def prepare_places(folder: Path, proxy_url: str, ca: Path, cdp_url: str = "", ws_url: str = "") -> dict[str, str]:
+    """The value of each placeholder. `folder` is private, and lasts as long as the server."""
+    # The usual roots stay, since a runner such as uvx reads the same variable when it downloads the server.
+    roots = Path(os.environ.get("SSL_CERT_FILE", ""))
+    bundle = folder / "roots.pem"
+    bundle.write_bytes(ca.read_bytes() + b"\n" + (roots if roots.is_file() else Path(certifi.where())).read_bytes())
+    return {
+        "proxy_url": proxy_url,
+        "ca": str(ca.absolute()),
+        "ca_bundle": str(bundle),
+        "cdp_url": cdp_url,
+        "cdp_address": cdp_url.removeprefix("http://"),
+        "ws_url": ws_url,
+        "folder": str(folder),
+        "output": str(folder / OUTPUT_FOLDER),
+    }
+
+
+def attach(
+    server: Server, command: Sequence[str], policy: Policy, places: Mapping[str, str]
+) -> tuple[list[str], dict[str, str]]:
+    """Write the server's files, and return its whole command and environment."""
+
+    def fill(text: str) -> str:
+        return re.sub(r"\{(\w+)\}", lambda match: places.get(match[1], match[0]), text)
+
+    for name, text in server.files.items():
+        Path(places["folder"], name).write_text(fill(text))
+    given = _own_flags(server, command)
+    defaults = [flag for flag in server.default_flags if not any(_sets(word, flag) for word in given)]
+    environment = _without_secrets(policy)
+    if server.browser:  # A proxy of the user's own must not get the connection to the browser.
+        direct = environment.get("no_proxy") or environment.get("NO_PROXY")
+        environment |= dict.fromkeys(("NO_PROXY", "no_proxy"), f"{direct},127.0.0.1" if direct else "127.0.0.1")
+    environment |= {name: fill(value) for name, value in server.variables.items()}
+    return [fill(word) for word in (*command, *defaults, *server.flags)], environment
+
+
+def _without_secrets(policy: Policy) -> dict[str, str]:
+    """Brokered secrets go, under whatever name they stand."""
+    names = [credential.from_env for credential in policy.credentials]
+    names += [policy.notify.webhook_from_env, policy.notify.secret_from_env]
+    secrets = {os.environ.get(name, "").strip() for name in names if name} - {""}
+    return {name: value for name, value in os.environ.items() if value.strip() not in secrets}
+
+
+def _own_flags(server: Server, command: Sequence[str]) -> Sequence[str]:
+    return command[(server.position_in(command) or 0) + 1 :]
+
+
+def _sets(word: str, flag: str) -> bool:
+    """Parsers take `--userDataDir` and `--no-user-data-dir` for `--user-data-dir`, and `-uURL` for `-u URL`."""
+    if not flag.startswith("--"):
+        return word.startswith(flag)
+    return word.startswith("--") and _plain(word) == _plain(flag)
+
+
+def _plain(flag: str) -> str:
+    return flag.partition("=")[0].removeprefix("--no-").replace("-", "").lower()

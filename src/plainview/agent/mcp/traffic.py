@@ -1,0 +1,93 @@
+"""What the proxy did while a tool ran. Servers drop the body of a refusal, or never see it."""
+
+import itertools
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from plainview.detect.values import NOTE_RISK
+from plainview.policy.origins import origin_of
+from plainview.terminal import printable
+
+MAX_KEPT = 1000
+MAX_TOLD = 3
+
+type Event = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`refusal` says why the call failed, and `note` tells of what it can do without. Neither quotes a page."""
+
+    refusal: str
+    note: str
+    flagged: Sequence[tuple[int, Sequence[str]]]
+
+
+class Traffic:
+    def __init__(self) -> None:
+        self._events: deque[tuple[int, Event]] = deque(maxlen=MAX_KEPT)
+        self._numbers = itertools.count(1)
+        self.position = 0
+
+    def record(self, event: Event) -> None:
+        """Called from the thread that reads the proxy's log."""
+        if event["event"] in ("request", "held", "origin unreachable"):
+            number = next(self._numbers)
+            self._events.append((number, event))
+            self.position = number
+
+    def between(self, start: int, end: int) -> list[Event]:
+        return [event for number, event in self._events.copy() if start < number <= end]
+
+
+def outcome_of(events: Sequence[Event], wanted: Sequence[str], *, failed: bool, acted: bool) -> Outcome:
+    """`wanted` has the addresses that the call was about. A refused advert is no failure of the call."""
+    pages = {_page(url) for url in wanted if url}
+    refused = [event for event in events if event.get("verdict") == "block" or event["event"] == "origin unreachable"]
+    own = [e for e in refused if _page(e["url"]) in pages or (acted and e.get("method", "GET") != "GET")]
+    if failed and not own:
+        origins = {origin_of(url) for url in wanted}
+        own = [event for event in refused if origin_of(event["url"]) in origins] or refused
+    others = [event for event in refused if event not in own]
+    answered = {event["url"] for event in refused}
+    notes = [_waiting(event) for event in events if event["event"] == "held" and event["url"] not in answered]
+    if others:
+        origins_named = list(dict.fromkeys(_origin(event) for event in others))
+        more = " and others" if len(origins_named) > MAX_TOLD else ""
+        notes.append(
+            f"plainview refused {len(others)} of the page's own requests, to {', '.join(origins_named[:MAX_TOLD])}"
+            f"{more}, so a part of it may be missing."
+        )
+    flagged = [
+        (event["risk"], [rule for finding in event.get("findings", ()) for rule in finding["rules"]])
+        for event in events
+        if event.get("risk", 0) >= NOTE_RISK
+    ]
+    return Outcome("\n".join(list(dict.fromkeys(map(_refusal, own)))[:MAX_TOLD]), "\n".join(notes[-MAX_TOLD:]), flagged)
+
+
+def _refusal(event: Event) -> str:
+    if event["event"] == "origin unreachable":
+        return f"plainview could not reach {_origin(event)}: {printable(event['reason'], 300)}"
+    remedy = f" For the owner: {event['remedy']}" if event.get("remedy") else ""
+    return (
+        f"plainview refused a {printable(event['method'], 16)} request to {_origin(event)} ({event.get('code')}): "
+        f"{event.get('reason')} Tell the user, and do not look for a way around it.{remedy}"
+    )
+
+
+def _waiting(event: Event) -> str:
+    return (
+        f"plainview held a request to {_origin(event)} for its owner: {event['reason']} To send it: {event['remedy']}"
+    )
+
+
+def _origin(event: Event) -> str:
+    return printable(str(origin_of(event["url"]) or "an unknown address"), 80)
+
+
+def _page(url: str) -> str:
+    """The log masks secrets in queries, so they can't be compared."""
+    return url.partition("#")[0].partition("?")[0].rstrip("/").lower()
