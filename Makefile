@@ -11,7 +11,7 @@ demo: ## Read a booby-trapped shop in Chromium, without and with the proxy
 	@$(BIN)/plainview demo
 
 test: ## Run the tests; ARGS="tests/browser -x" goes to pytest
-	@scripts/setup tools chromium npm
+	@scripts/setup tools chromium npm clients
 	PATH="$$PWD/$(BIN):$$PATH" pytest -n $(WORKERS) --dist loadfile $(ARGS)
 
 lint: ## Check style, types and import boundaries
@@ -26,4 +26,4 @@ constraints: ## Pin the newest versions that pyproject.toml allows
 	@scripts/setup constraints
 
 clean: ## Delete what the other targets installed in this folder
-	rm -rf .venv node_modules tests/*/node_modules
+	rm -rf .venv node_modules tests/*/node_modules tests/*/.venv
