@@ -3,6 +3,7 @@
 import pytest
 
 from plainview.policy import Request, Task, decide
+from plainview.policy.actions import parties
 from plainview.policy.decide import decide_download
 from plainview.policy.loading import parse_policy
 from plainview.policy.task import Elevation
@@ -113,3 +114,20 @@ def test_a_download_is_a_sensitive_action():
 
 def test_a_task_may_be_given_origins_of_its_own():
     assert outcome(READ_ONLY, "elsewhere.test", "GET", origins=["elsewhere.test"]) == "sent"
+
+
+def test_on_plain_http_a_browser_s_request_that_names_no_page_is_a_stranger_s():
+    def is_hidden(headers):
+        return None in parties(Request.to("GET", "http://wiki.example/a", headers))
+
+    browser = {"User-Agent": "Mozilla/5.0", "Accept-Language": "en", "Proxy-Connection": "keep-alive", "Accept": "*/*"}
+    assert is_hidden(browser)
+    assert not is_hidden(browser | {"Referer": "http://wiki.example/"})
+    assert not is_hidden(browser | {"Accept": "text/html"})
+    assert not is_hidden({"User-Agent": "curl/8.5.0", "Proxy-Connection": "Keep-Alive"})
+
+
+@pytest.mark.parametrize(("task_id", "option"), [("trip", " --task trip"), ("default", "")])
+def test_a_remedy_elevates_the_task_that_was_refused(task_id, option):
+    decision = decide(READ_ONLY, Task(id=task_id), Request.to("POST", "https://mail.example/a"), now=100)
+    assert f"`plainview elevate https://mail.example{option} --for 10m`" in decision.remedy

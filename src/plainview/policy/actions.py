@@ -6,7 +6,7 @@ from plainview.policy.login_form import is_brokered_login
 from plainview.policy.origins import Origin, origin_of
 from plainview.policy.request import Request
 from plainview.policy.schema import Policy
-from plainview.policy.task import Task
+from plainview.policy.task import DEFAULT_TASK, Task
 from plainview.policy.trust import Level
 
 
@@ -26,9 +26,18 @@ def parties(request: Request) -> list[Origin | None]:
     pages = [origin_of(request.headers[name]) for name in ("origin", "referer") if name in request.headers]
     if site == "same-origin":  # A page with no-referrer sends `Origin: null` even to itself.
         pages = [page for page in pages if page]
-    elif site != "none" and not pages:
+    elif not pages and (site != "none" or _is_loaded_over_plain_http(request)):
         pages = [None]
     return [request.origin, *pages]
+
+
+def _is_loaded_over_plain_http(request: Request) -> bool:
+    """There a browser sends no Sec-Fetch headers, and only its habits tell a page's request from the agent's own."""
+    headers = request.headers
+    if request.origin.scheme != "http" or "sec-fetch-site" in headers or request.destination == "document":
+        return False
+    is_browser = headers.get("user-agent", "").startswith("Mozilla/")
+    return is_browser and "proxy-connection" in headers and "accept-language" in headers
 
 
 def trust_of(policy: Policy, task: Task, request: Request, now: float) -> Level:
@@ -44,7 +53,7 @@ def judge_action(policy: Policy, task: Task, request: Request, nature: Nature, n
     elevations = task.elevations_on(origin, now)
     in_action_mode = (task.mode or policy.mode) == "action"
     if not in_action_mode and not elevations:
-        return _read_only(request, nature)
+        return _read_only(task, request, nature)
     weakest = min(parties(request), key=lambda party: trust_in(policy, task, party, now))
     level = trust_in(policy, task, weakest, now)
     if level < Level.MEDIUM:
@@ -60,7 +69,7 @@ def judge_action(policy: Policy, task: Task, request: Request, nature: Nature, n
     expecting = [elevation for elevation in elevations if elevation.expects(nature.method, request.path, kinds)]
     if payer := next((elevation for elevation in expecting if elevation.spent < elevation.budget), None):
         return Decision("allow", rule="elevation", kinds=nature.sensitive, spends=True, elevation_id=payer.id)
-    grant = f"plainview elevate {origin}" + "".join(f" --kind {kind}" for kind in sorted(kinds))
+    grant = _elevate(task, origin) + "".join(f" --kind {kind}" for kind in sorted(kinds))
     if kinds and not expecting:
         reason = f"This is a sensitive action ({', '.join(sorted(kinds))}), which needs approval."
         return hold("sensitive", reason, f"To let the task do this unasked, run: {grant}")
@@ -79,10 +88,15 @@ def _unwaived(policy: Policy, task: Task, request: Request, kinds: frozenset[str
     return kinds.difference(policy.actions.waive) if level is Level.HIGH else kinds
 
 
-def _read_only(request: Request, nature: Nature) -> Decision:
+def _elevate(task: Task, origin: Origin) -> str:
+    """The owner's shell may not have the proxy's TASK_ID."""
+    return f"plainview elevate {origin}" + ("" if task.id == DEFAULT_TASK else f" --task {task.id}")
+
+
+def _read_only(task: Task, request: Request, nature: Nature) -> Decision:
     origin = request.origin
     what = "download a file from" if "download" in nature.sensitive else "send an action to"
-    remedy = f"Run `plainview elevate {origin} --for 10m`, or grant it in the policy:"
+    remedy = f"Run `{_elevate(task, origin)} --for 10m`, or grant it in the policy:"
     lines = f'mode = "action"\ntrust.medium = ["{origin}"]'
     return refusal("read-only", f"This would {what} {origin}, and the agent may only read.", remedy, lines, "mode")
 
@@ -98,6 +112,6 @@ def _low_trust(task: Task, origin: Origin, weakest: Origin | None, level: Level)
     if level is Level.UNTRUSTED:
         remedy = "Take it off the policy's trust.untrusted list."
         return refusal("low-trust", f"{who} is untrusted, so it may only be read.", remedy, rule="trust.untrusted")
-    remedy = f"Run `plainview elevate {weakest} --for 10m`, or trust it in the policy:"
+    remedy = f"Run `{_elevate(task, weakest)} --for 10m`, or trust it in the policy:"
     line = f'trust.medium = ["{weakest}"]'
     return refusal("low-trust", f"{who} has low trust, so it may only be read.", remedy, line, "trust.low")

@@ -10,8 +10,8 @@ from plainview.policy.request import Request
 
 type Field = tuple[str, str]
 
-# Bodies are read on the event loop. Files in a multipart body are only stepped over, so they may be larger.
-MAX_TEXT_BYTES = 256 << 10
+# Files in a multipart body are only stepped over, so they may be larger.
+MAX_TEXT_BYTES = 1 << 20
 MAX_MULTIPART_BYTES = 32 << 20
 MAX_FIELDS = 4000
 MAX_NAME = 300
@@ -80,9 +80,11 @@ class Body:
 
     def add_form(self, text: str) -> None:
         for pair in text.split("&"):
-            if pair:
-                name, _, value = pair.partition("=")
-                self.add(unquote_plus(name), unquote_plus(value))
+            name, _, value = map(unquote_plus, pair.partition("="))
+            if len(name.strip()) > MAX_NAME and "[" not in name and not value.strip("="):
+                self.add("", name)  # No field, but one opaque value, as in a URL that joins many scripts.
+            elif pair:
+                self.add(name, value)
 
 
 def parse_json(text: str) -> Any:

@@ -23,6 +23,14 @@ _HEARTBEATS = frozenset(
         ),
     }
 )
+# Those that count, or tell the time, have room for that one number.
+_COUNTING_HEARTBEAT = re.compile(
+    rb'\{"(?:type|event|op|action|method)": ?"(?:ping|pong|heartbeat)", ?'
+    rb'"(?:id|seq|t|ts|time|timestamp)": ?\d{1,13}\}'
+    rb'|\{"(?:id|seq)": ?\d{1,9}, ?"(?:type|method)": ?"ping"\}'
+    rb'|\[null,"\d{1,9}","phoenix","heartbeat",\{\}\]'
+)
+_MAX_HEARTBEAT = 80
 
 _REPORT_TYPES = ("text/ping", "application/csp-report", "application/reports+json", "application/expect-ct-report+json")
 _BEACON_PATH = re.compile(r"/(?:beacon|telemetry|rum|web-vitals|gen_204)/?$")
@@ -34,7 +42,9 @@ _GIT_FETCH = re.compile(rb"0000$|[0-9a-f]{4}(?:want [0-9a-f]{40}|command=(?:ls-r
 
 
 def is_heartbeat(request: Request) -> bool:
-    return request.is_message and len(request.body) < 50 and request.body in _HEARTBEATS
+    if not request.is_message or len(request.body) > _MAX_HEARTBEAT:
+        return False
+    return request.body in _HEARTBEATS or bool(_COUNTING_HEARTBEAT.fullmatch(request.body))
 
 
 def is_report(request: Request) -> bool:

@@ -22,12 +22,13 @@ def decide(
     memory: Memory = NO_MEMORY,
     *,
     carried: Carried | None = None,
+    nature: Nature | None = None,
 ) -> Decision:
     """A decision that `spends` holds only if the task is charged in the same atomic step as it is read.
 
-    `carried` is the result of `carried.search`, for a caller that has it already.
+    `carried` and `nature` are the results of `carried.search` and `classify`, for a caller that has them already.
     """
-    nature = classify(policy.actions, request)
+    nature = nature or classify(policy.actions, request)
     admitted = check_origin(policy, task, request, is_read=nature.kind in ("read", "heartbeat"))
     if nature.kind == "beacon":
         return Decision("block", admitted.code or "beacon", "Beacons are dropped.", rule=nature.rule, quiet=True)

@@ -10,18 +10,24 @@ import regex
 
 from plainview.policy.body import Field, read_body
 from plainview.policy.cards import find_cards
-from plainview.policy.classify import OPERATION_HEADERS, OVERRIDE_HEADERS, PATH_HEADERS, Reading
+from plainview.policy.carried import is_credential_header
+from plainview.policy.classify import Reading
 from plainview.policy.key_formats import find_keys
 from plainview.policy.kinds import Kind, built_in_kinds
+from plainview.policy.open_web import is_ordinary_header
 from plainview.policy.phrases import Phrases, words_of
 from plainview.policy.request import Request
 
 MAX_FIELDS = 500
 MAX_VALUE = 20_000
 MAX_TOTAL = 200_000
-# This runs off the event loop, so it can show bodies that were too large to classify.
+# This runs in a worker, so it can show bodies that were too large to classify.
 _MAX_BODY_BYTES = 4 << 20
-_SHOWN_HEADERS = (*OVERRIDE_HEADERS, *PATH_HEADERS, *OPERATION_HEADERS, "destination", "next-action")
+# Framing, tracing and forgery checks, which differ between a request and its retry.
+_PASSING_HEADER = re.compile(
+    r"transfer-encoding|expect|date|x-amz-date|traceparent|tracestate|baggage|sentry-trace|newrelic|x-(?:b3|datadog)-.*"
+    r"|(?:.*-)?(?:(?:request|correlation|trace)-id|idempotency-key|retry-count|[cx]srf-?token)"
+)
 _SECRET_NAMES = Phrases(
     (phrase, True)
     for phrase in (
@@ -48,7 +54,7 @@ class Description:
 def describe(request: Request, kinds: frozenset[str], own_kinds: Mapping[str, Kind] | None = None) -> Description:
     """`own_kinds` is the policy's `actions.sensitive`."""
     reading, body = Reading(request), read_body(request, _MAX_BODY_BYTES)
-    fields = [(f"header {name}", request.headers[name]) for name in _SHOWN_HEADERS if name in request.headers]
+    fields = [(f"header {name}", value) for name, value in telling_headers(request) if name != "content-type"]
     fields += [(f"?{name}", value) for name, value in reading.query.fields] + body.fields
     shown, is_cut = _within_limits([_masked(name, value) for name, value in fields if name != "<>"])
     summary = _summary(reading, kinds, own_kinds or {})
@@ -60,6 +66,12 @@ def describe(request: Request, kinds: frozenset[str], own_kinds: Mapping[str, Ki
     elif is_cut or reading.query.unreadable:
         summary += " It is too long to show in full."
     return Description(summary, tuple(shown))
+
+
+def telling_headers(request: Request) -> list[Field]:
+    """The headers that could change what the origin does. A person is shown them, and an approval is bound to them."""
+    names = (name for name in request.headers if not is_ordinary_header(name) and not _PASSING_HEADER.fullmatch(name))
+    return [(name, request.headers[name]) for name in sorted(names)]
 
 
 def _summary(reading: Reading, kinds: frozenset[str], own_kinds: Mapping[str, Kind]) -> str:
@@ -80,6 +92,7 @@ def _masked(name: str, value: str) -> Field:
     """A mask gives the length, so that a long text can't pass unnoticed under a secret's name."""
     last_parts = [words for part in re.split(r"[.\[\]]", name) if (words := words_of(part))][-2:]
     is_secret = _SECRET_NAMES.find(last_parts[-1:]) or last_parts == [["card"], ["number"]]
+    is_secret = is_secret or (name.startswith("header ") and is_credential_header(name.removeprefix("header ")))
     hidden = value
     for card in {card[0] for card in find_cards(value[: MAX_VALUE + 20])}:
         hidden = hidden.replace(card, f"•••• {card[-4:]}")

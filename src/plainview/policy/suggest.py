@@ -46,7 +46,7 @@ class Sighting:
 
 def sight(rules: Actions, request: Request, run: str = "", doubt: str = "", *, download: bool = False) -> Sighting:
     origin, nature = str(request.origin), classify(rules, request)
-    if _is_background(request):
+    if is_background(request):
         return Sighting(origin, request.label, "background")
     if nature.kind != "action" and not download:
         read_rule = nature.rule.removeprefix("actions.reads: ") if nature.rule.startswith("actions.reads: ") else ""
@@ -58,7 +58,7 @@ def sight(rules: Actions, request: Request, run: str = "", doubt: str = "", *, d
     return Sighting(origin, request.label, "action", kinds, pages, run=run, doubt=doubt)
 
 
-def _is_background(request: Request) -> bool:
+def is_background(request: Request) -> bool:
     """Chromium's own update, time and account checks."""
     headers = request.headers
     if request.label == "navigation" or "referer" in headers:

@@ -11,6 +11,7 @@ from plainview.policy.fields import Mode, Patterns, Words
 from plainview.policy.origins import Origin
 from plainview.policy.patterns import OriginList
 
+DEFAULT_TASK = "default"
 # In `tainted_by`, once it is full: every origin counts as untrusted.
 EVERY_ORIGIN = "*"
 

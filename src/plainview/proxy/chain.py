@@ -18,7 +18,7 @@ from plainview.proxy.ranges import Ranges
 from plainview.proxy.searching import HeadSearch
 from plainview.proxy.stage import Stage
 from plainview.proxy.streams import Streams
-from plainview.proxy.task_state import Taint, TaskState
+from plainview.proxy.task_state import Halt, Taint, TaskState
 from plainview.proxy.writeback import WriteBack
 
 STAGES: tuple[type[Stage], ...] = (
@@ -43,6 +43,7 @@ STAGES: tuple[type[Stage], ...] = (
     Streams,
     PageSecrets,
     Cleaning,
+    Halt,
     Taint,
 )
 

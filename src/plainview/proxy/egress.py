@@ -1,25 +1,27 @@
 """Asks the policy about each request, WebSocket message and download, and carries out its answer."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from functools import partial
 
 from mitmproxy.websocket import WebSocketMessage
 
-from plainview.policy import Decision, Policy, Request, Task, decide, open_web
+from plainview.policy import Decision, Request, Task, decide, open_web
 from plainview.policy.actions import has_budget
-from plainview.policy.classify import is_download
+from plainview.policy.classify import classify, is_download
 from plainview.policy.decide import check_origin, decide_download
 from plainview.policy.handover import redeem
+from plainview.policy.suggest import is_background
 from plainview.proxy.exchange import Exchange, RefusedError
 from plainview.proxy.holding import hold
 from plainview.proxy.observe import record_observation
-from plainview.proxy.searching import carried_by
+from plainview.proxy.searching import carried_by, off_loop_if, weight
 from plainview.proxy.stage import Stage
-from plainview.proxy.task_state import refresh_task
+from plainview.proxy.task_state import follow_task, refresh_task
 
-type _Judge = Callable[[Policy, Task, Request, float], Decision]
+# Quick, so that it can run inside the store's atomic step. Whatever is slow was done in making it.
+type _Judge = Callable[[Task], Decision]
+type _MakeJudge = Callable[[Exchange, Request], Awaitable[_Judge]]
 
 # A person has stopped the task, which observing must not undo.
 _ALWAYS_ENFORCED = "task"
@@ -37,45 +39,49 @@ class Egress(Stage):
     async def request(self, exchange: Exchange) -> None:
         if exchange.request.body:  # A slow upload may have outlasted a grant.
             await refresh_task(self.runtime, exchange)
-        exchange.decision = await self._decide(exchange, exchange.request)
+        exchange.decision = await self._enforce(exchange, exchange.request, self._request_judge)
 
     async def response_head(self, exchange: Exchange) -> None:
         headers = {name.lower(): value for name, value in exchange.response.headers.items()}
         succeeded = exchange.response.status_code < 300 and exchange.request.method != "HEAD"
         if succeeded and not exchange.parent and is_download(exchange.request, headers):
             await refresh_task(self.runtime, exchange)
-            await self._enforce(exchange, exchange.request, decide_download)
+            await self._enforce(exchange, exchange.request, self._download_judge)
 
     async def message(self, exchange: Exchange, message: WebSocketMessage) -> None:
         exchange.policy = self.runtime.policy  # A socket outlives reloads, pauses and elevations.
-        await refresh_task(self.runtime, exchange)
+        await follow_task(self.runtime, exchange)
         if message.from_client:
-            await self._decide(exchange, replace(exchange.request, body=message.content, is_message=True))
-        elif exchange.task.status != "running":
-            raise RefusedError(replace(check_origin(exchange.policy, exchange.task, exchange.request), quiet=True))
+            request = replace(exchange.request, body=message.content, is_message=True)
+            await self._enforce(exchange, request, self._request_judge)
+            return
+        decision = check_origin(exchange.policy, exchange.task, exchange.request)
+        if not decision.allowed and not _is_only_observed(exchange, decision):
+            raise RefusedError(replace(decision, quiet=True))
 
-    async def _decide(self, exchange: Exchange, request: Request) -> Decision:
+    async def _request_judge(self, exchange: Exchange, request: Request) -> _Judge:
+        policy, memory = exchange.policy, exchange.memory
         carried = await carried_by(self.runtime, exchange, request)
-        return await self._enforce(exchange, request, partial(decide, memory=exchange.memory, carried=carried))
+        nature = await off_loop_if(weight(request), classify, policy.actions, request)
+        return lambda task: decide(policy, task, request, time.time(), memory, carried=carried, nature=nature)
 
-    async def _enforce(self, exchange: Exchange, request: Request, judge: _Judge) -> Decision:
+    async def _download_judge(self, exchange: Exchange, request: Request) -> _Judge:
+        return lambda task: decide_download(exchange.policy, task, request, time.time())
+
+    async def _enforce(self, exchange: Exchange, request: Request, make_judge: _MakeJudge) -> Decision:
         """Raises RefusedError unless the request may go."""
-        runtime, policy = self.runtime, exchange.policy
-
-        def decide_for(task: Task) -> Decision:
-            return judge(policy, task, request, time.time())
-
+        runtime, decide_for = self.runtime, await make_judge(exchange, request)
         decision = decide_for(exchange.task)
-        is_action = decision.spends or decision.verdict == "hold"
+        is_action = decision.spends or (decision.verdict == "hold" and decision.rule != open_web.RULE)
         if is_action and exchange.task.handovers:
             decision = await runtime.call(self._redeem, exchange, request, decide_for)
         elif decision.spends:
             decision = await runtime.call(runtime.tasks.spend, exchange.task.id, decide_for)
-        if policy.observe and decision.rule != _ALWAYS_ENFORCED:
+        if _is_only_observed(exchange, decision):
             record_observation(runtime, exchange, request, decision)
             return Decision("allow", rule="observe", reach=decision.reach)
         if decision.verdict == "hold":
-            decision = await self._ask(exchange, request, decision, decide_for)
+            decision = await self._ask(exchange, request, decision, make_judge)
         if not decision.allowed:
             raise RefusedError(decision)
         if is_action:  # Written before it leaves, so that no crash can hide it.
@@ -85,7 +91,7 @@ class Egress(Stage):
             )
         return decision
 
-    def _redeem(self, exchange: Exchange, request: Request, decide_for: Callable[[Task], Decision]) -> Decision:
+    def _redeem(self, exchange: Exchange, request: Request, decide_for: _Judge) -> Decision:
         decisions: list[Decision] = []
 
         def change(task: Task) -> Task:
@@ -96,17 +102,23 @@ class Egress(Stage):
         self.runtime.tasks.change(exchange.task.id, change)
         return decisions[-1]
 
-    async def _ask(
-        self, exchange: Exchange, request: Request, held: Decision, decide_for: Callable[[Task], Decision]
-    ) -> Decision:
+    async def _ask(self, exchange: Exchange, request: Request, held: Decision, make_judge: _MakeJudge) -> Decision:
         answer = await hold(self.runtime, exchange, request, held)
         if not answer.allowed:
             return answer
+        # The task may have been stopped, or the policy have changed, while the request waited.
+        exchange.policy = self.runtime.policy
+        await refresh_task(self.runtime, exchange)
+        decide_for = await make_judge(exchange, request)
 
-        # The task may have been stopped, or the origin have lost its trust, while the request waited.
         def confirm(task: Task) -> Decision:
             now = decide_for(task)
             spends = held.rule != open_web.RULE and has_budget(exchange.policy, task)  # A read costs nothing.
-            return now if now.verdict == "block" else replace(answer, spends=spends)
+            return now if now.verdict == "block" else replace(answer, spends=spends, reach=now.reach)
 
         return await self.runtime.call(self.runtime.tasks.spend, exchange.task.id, confirm)
+
+
+def _is_only_observed(exchange: Exchange, decision: Decision) -> bool:
+    """Chromium's own background requests are no part of the job, so observing lets none out."""
+    return exchange.policy.observe and decision.rule != _ALWAYS_ENFORCED and not is_background(exchange.request)

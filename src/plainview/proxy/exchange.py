@@ -33,7 +33,7 @@ class StreamFilter(Protocol):
 @dataclass(eq=False)
 class Exchange:
     flow: http.HTTPFlow
-    # Fixed when the request arrives, so that a reload can't judge one exchange by two policies.
+    # Fixed when the request arrives. Only an approval or a WebSocket message is judged by a later one.
     policy: Policy
     request: Request
     settings: Settings
@@ -56,8 +56,10 @@ class Exchange:
     answered: bool = False
     # The client has the response's head, so a refusal can only cut the connection.
     streaming: bool = False
+    # The request arrived whole and was put to the stages.
+    judged: bool = False
     recorded: bool = False
-    # The client has hung up.
+    # Nothing can be delivered any more: the client has hung up, or the response was too large to keep waiting.
     abandoned: bool = False
 
     @staticmethod

@@ -30,6 +30,8 @@ from plainview.proxy.block_page import failure_page
 from plainview.proxy.exchange import Exchange
 
 MAX_REQUEST_BYTES = 128 << 20
+# mitmproxy reads on while a hook runs, so this much of a held download may pile up.
+MAX_WAITING_BYTES = 128 << 20
 
 
 @dataclass
@@ -58,6 +60,8 @@ def _too_large(what: str, limit: int) -> Decision:
 
 
 class InspectedStream(layers.HttpStream):
+    _waiting_bytes = 0
+
     @property
     def exchange(self) -> Exchange:
         exchange = Exchange.of(self.flow)
@@ -68,6 +72,13 @@ class InspectedStream(layers.HttpStream):
         """mitmproxy queues events while a hook runs, but a hook that holds a request must know at once."""
         if isinstance(event, RequestProtocolError) and hasattr(self, "flow") and (exchange := Exchange.of(self.flow)):
             exchange.abandoned = True
+        elif isinstance(event, ResponseData) and (
+            self._waiting_bytes > MAX_WAITING_BYTES or not self.exchange.streaming
+        ):
+            self._waiting_bytes += len(event.data)
+            if self._waiting_bytes > MAX_WAITING_BYTES:
+                self.exchange.abandoned = True
+                event = ResponseProtocolError(self.stream_id, "too large to keep waiting", ErrorCode.KILL)
         return super().handle_event(event)
 
     def state_consume_request_body(self, event: events.Event) -> CommandGenerator[None]:

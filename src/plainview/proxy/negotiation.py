@@ -2,19 +2,21 @@
 
 from mitmproxy.net.http import status_codes
 
+from plainview.policy.carried import OWN_HEADERS
 from plainview.proxy.exchange import Exchange
 from plainview.proxy.stage import Stage
 
 _READABLE_CODINGS = ("gzip", "deflate", "br", "zstd", "identity")
-_REQUEST_HEADERS = ("proxy-connection", "proxy-authorization", "available-dictionary", "sec-websocket-extensions")
+_REQUEST_HEADERS = ("available-dictionary", "sec-websocket-extensions")
 _VALIDATORS = ("if-none-match", "if-modified-since")
-_RESPONSE_HEADERS = frozenset({b"alt-svc", b"use-as-dictionary"})
+_RESPONSE_HEADERS = frozenset({b"alt-svc", b"use-as-dictionary", b"sec-websocket-extensions"})
 
 
 class Negotiation(Stage):
     async def request(self, exchange: Exchange) -> None:
         asked, headers = exchange.request, exchange.flow.request.headers
-        unwanted = [*_REQUEST_HEADERS, *(name for name in asked.headers if name.startswith("plainview-"))]
+        unwanted = [*_REQUEST_HEADERS, *(name for name in asked.headers if name.startswith(OWN_HEADERS))]
+        exchange.flow.request.trailers = None  # No policy has read them.
         if asked.headers.get("upgrade", "").lower() != "websocket":
             unwanted += ["upgrade", "http2-settings"]
         if asked.method == "GET" and asked.destination != "resource":
@@ -34,6 +36,10 @@ class Negotiation(Stage):
             for name, value in response.headers.fields
             if name.lower() not in _RESPONSE_HEADERS and not name.lower().startswith(b"plainview-")
         )
+        hides_origin = response.headers.get("referrer-policy", "").lower().endswith("no-referrer")
+        if hides_origin and exchange.request.origin.scheme == "http":
+            # With no Sec-Fetch headers either, the site's own pages would be taken for strangers. Others learn no more.
+            response.headers["referrer-policy"] = "same-origin"
         if response.reason:  # Free text that some clients show the model.
             response.reason = status_codes.RESPONSES.get(response.status_code, "")
 

@@ -19,7 +19,7 @@ def record_observation(runtime: Runtime, exchange: Exchange, request: Request, d
     doubt = "secret-leak" if decision.code == "secret-leak" else "tainted" if task.tainted_by else ""
     download = exchange.flow.response is not None and not request.is_message
     sighting = sight(exchange.policy.actions, request, task.run, doubt, download=download)
-    if decision.quiet or sighting.nature in ("background", "heartbeat"):
+    if decision.quiet or sighting.nature == "heartbeat":
         return
     needs = {name: value for name, value in asdict(sighting).items() if value}
     fields: dict[str, Any] = {"method": request.method, "url": request.url}

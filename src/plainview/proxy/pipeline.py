@@ -16,7 +16,7 @@ from plainview.content.values import UnreadableError
 from plainview.policy import Decision, Request, Task
 from plainview.policy.decision import refusal
 from plainview.policy.origins import Origin, canonical_host
-from plainview.proxy import http_layer
+from plainview.proxy import http_layer, websocket_layer
 from plainview.proxy.exchange import METADATA_KEY, Exchange, RefusedError
 from plainview.proxy.record import record_exchange, record_message
 from plainview.proxy.runtime import Runtime
@@ -44,6 +44,7 @@ class Pipeline:
             for step in _STEPS
         }
         http_layer.install()
+        websocket_layer.install()
         runtime.pins.install(asyncio.get_running_loop())
 
     def http_connect(self, flow: http.HTTPFlow) -> None:
@@ -69,6 +70,7 @@ class Pipeline:
         if exchange := Exchange.of(flow):
             if body := flow.request.raw_content:
                 exchange.request = replace(exchange.request, body=body)
+            exchange.judged = True
             await self._run("request", exchange)
 
     async def response_routed(self, exchange: Exchange) -> None:
@@ -84,7 +86,7 @@ class Pipeline:
                 chunk.data = await apply(chunk.data, last=chunk.last)
         except Exception as error:
             chunk.exchange.refuse(decision := _decision_for(error))
-            record_message(self.runtime, chunk.exchange, decision)
+            self._record_late(chunk.exchange, decision)
 
     async def response(self, flow: http.HTTPFlow) -> None:
         exchange = Exchange.of(flow)
@@ -95,7 +97,10 @@ class Pipeline:
 
     def error(self, flow: http.HTTPFlow) -> None:
         if exchange := Exchange.of(flow):
-            exchange.failure = exchange.failure or "The exchange was cut short."
+            if not exchange.judged and not exchange.refused:
+                exchange.decision = refusal("incomplete", "The request was malformed or cut short, and was not sent.")
+            if not exchange.refused:
+                exchange.failure = exchange.failure or "The exchange was cut short."
             self._record(exchange)
 
     async def websocket_message(self, flow: http.HTTPFlow) -> None:
@@ -108,7 +113,11 @@ class Pipeline:
                 await step(exchange, message)
         except Exception as error:
             message.drop()
-            record_message(self.runtime, exchange, _decision_for(error))
+            self._record_late(exchange, _decision_for(error))
+
+    def websocket_end(self, flow: http.HTTPFlow) -> None:
+        if flow.websocket and flow.websocket.close_reason == websocket_layer.TOO_LARGE and (ended := Exchange.of(flow)):
+            self._record_late(ended, refusal("too-large", websocket_layer.TOO_LARGE))
 
     def _begin(self, flow: http.HTTPFlow) -> Exchange:
         sent, policy = flow.request, self.runtime.policy
@@ -152,6 +161,13 @@ class Pipeline:
                 exchange.refuse(
                     refusal("audit-failed", "plainview can't write its audit log.", "Free some disk space.")
                 )
+
+    def _record_late(self, exchange: Exchange, decision: Decision) -> None:
+        """A refusal in a stream or on a WebSocket, which stands whether or not it can be logged."""
+        try:
+            record_message(self.runtime, exchange, decision)
+        except OSError as error:
+            log.error("the audit log can't be written", reason=str(error))
 
 
 def _decision_for(error: Exception) -> Decision:

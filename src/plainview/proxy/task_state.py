@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 import structlog
 
+from plainview.content.routing import Route
 from plainview.content.values import Finding
 from plainview.detect.values import ALERT_RISK
+from plainview.policy.decide import check_status
 from plainview.policy.decision import refusal
 from plainview.policy.task import Alert
 from plainview.proxy.exchange import Exchange, RefusedError
@@ -17,6 +19,9 @@ from plainview.tasks import StoreError
 from plainview.tasks.tokens import HEADER, read_elevation
 
 _MAX_ALERT_URL = 500
+# A stream that is known to be shorter is over before a person could stop it.
+_SHORT_STREAM_BYTES = 1 << 20
+_RECHECK_SECONDS = 0.25
 
 log = structlog.get_logger()
 
@@ -49,6 +54,37 @@ class Taint(Stage):
         await _taint(self.runtime, exchange, exchange.findings)
 
 
+class Halt(Stage):
+    """Cuts a response that is still flowing when its task stops."""
+
+    sees_model_calls = True
+
+    async def delivery(self, exchange: Exchange) -> None:
+        length = exchange.response.headers.get("content-length", "")
+        if exchange.route is Route.CLEAN or (length.isdecimal() and int(length) < _SHORT_STREAM_BYTES):
+            return
+        checked = time.monotonic()
+
+        async def while_running(chunk: bytes, *, last: bool) -> bytes:
+            nonlocal checked
+            if chunk and time.monotonic() - checked > _RECHECK_SECONDS:
+                checked = time.monotonic()
+                await follow_task(self.runtime, exchange)
+                if stopped := check_status(exchange.task):
+                    raise RefusedError(stopped)
+            return chunk
+
+        exchange.filters.append(while_running)
+
+
+async def follow_task(runtime: Runtime, exchange: Exchange) -> None:
+    """For a stream or a socket. It may be signed in as the run that opened it, so it ends with that run."""
+    opener = exchange.task
+    await refresh_task(runtime, exchange)
+    if opener.run not in ("", exchange.task.run):
+        exchange.task = opener.but(status="ended")
+
+
 async def refresh_task(runtime: Runtime, exchange: Exchange) -> None:
     """Without the store, the task is taken for private, and the last that was known of it stands."""
     task_id = exchange.task.id
@@ -63,8 +99,10 @@ async def refresh_task(runtime: Runtime, exchange: Exchange) -> None:
 async def report_findings(runtime: Runtime, exchange: Exchange, findings: Sequence[Finding]) -> None:
     """Log what was found after a response's head was sent, and taint the task if it is an alert."""
     if findings:
-        record_message(runtime, exchange, findings=findings)
-        await _taint(runtime, exchange, findings)
+        try:
+            record_message(runtime, exchange, findings=findings)
+        finally:  # A live page shows its text whether or not the log can be written.
+            await _taint(runtime, exchange, findings)
 
 
 async def _taint(runtime: Runtime, exchange: Exchange, findings: Sequence[Finding]) -> None:

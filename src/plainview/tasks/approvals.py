@@ -7,6 +7,7 @@ import time
 from typing import Literal
 
 from plainview.errors import PlainviewError
+from plainview.policy.describe import telling_headers
 from plainview.policy.request import Request
 from plainview.policy.task import Alert, Stored, Task
 from plainview.tasks.store import Store
@@ -14,19 +15,6 @@ from plainview.tasks.store import Store
 MAX_HELD_PER_TASK = 50
 # Clients give up long before people answer, so a request can still be approved, and retried, this much later.
 LATE_SECONDS = 600
-# These change what the origin does with the same URL and body, or who is asking.
-_MEANINGFUL_HEADERS = (
-    "content-type",
-    "content-encoding",
-    "origin",
-    "destination",
-    "soapaction",
-    "x-http-method",
-    "x-http-method-override",
-    "x-method-override",
-    "x-amz-target",
-    "next-action",
-)
 
 type Answer = Literal["approved", "denied"]
 
@@ -64,7 +52,7 @@ class Approvals:
 
     def fingerprint(self, task: Task, request: Request, subject: str) -> str:
         """Keyed, since a plain hash would let anyone who reads the store guess at a password in the body."""
-        headers = [request.headers.get(name) for name in _MEANINGFUL_HEADERS]
+        headers = [request.headers.get("origin"), *telling_headers(request)]
         body = hashlib.sha256(request.body).hexdigest()
         facts = json.dumps([task.run, subject, request.method, request.url, request.is_message, headers, body])
         return hmac.digest(self._store.secret("approvals"), facts.encode(), "sha256").hex()

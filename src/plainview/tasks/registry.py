@@ -10,10 +10,9 @@ from functools import lru_cache
 from plainview.errors import PlainviewError
 from plainview.policy.decision import Decision
 from plainview.policy.origins import Origin
-from plainview.policy.task import EVERY_ORIGIN, Alert, Elevation, Task
+from plainview.policy.task import DEFAULT_TASK, EVERY_ORIGIN, Alert, Elevation, Task
 from plainview.tasks.store import News, Store
 
-DEFAULT_TASK = "default"
 MAX_ALERTS = 20
 MAX_TAINTED_ORIGINS = 200
 MAX_ELEVATIONS = 100
