@@ -15,6 +15,7 @@ from plainview.agent.probe import FOCUSED, HOVERED, Element, Probe, done
 from plainview.agent.screenshot import Screenshot, screen
 from plainview.agent.step import Step
 from plainview.policy.decision import refusal
+from plainview.policy.origins import origin_of
 
 _NO_TARGET = refusal("no-target", "The element that this would act on could not be examined.")
 _SWAPPED = refusal("target-changed", "The element changed after it was checked, so the step was not taken.")
@@ -91,31 +92,23 @@ class Driver:
             if not (element := await aim(probe)):
                 raise self._gate.refuse(Step(wish.verb, self._page.url), _NO_TARGET, wish.intent)
             step = await self._classify(wish, element)
-            await self._check(step, wish.intent, await probe.text())
+            was_shown = await self._check(step, wish.intent, await probe.text())
             try:
-                is_taken = await self._act(step, wish, await _again(aim, probe), acts)
+                element = await _again(aim, probe)
+                now = element and await self._classify(wish, element)
+                is_same = now and (now == step if was_shown else _judged_by(now) == _judged_by(step))
+                is_taken = element and is_same and await _watched(element, acts)
             except BaseException:
                 self._gate.void()
                 raise
         if not is_taken:
             raise self._gate.refuse(step, _SWAPPED, wish.intent)
 
-    async def _act(self, step: Step, wish: Wish, element: Element | None, acts: tuple[Callable[[], Any], ...]) -> bool:
-        if not element or await self._classify(wish, element) != step:
-            return False
-        await element.watch()
-        try:
-            for act in acts:
-                await done(act())
-        finally:
-            was_swapped = await element.was_swapped()
-        return not was_swapped
-
     async def _classify(self, wish: Wish, element: Element) -> Step:
         return classify_step(self._gate.policy, wish.verb, await element.facts(), wish.text, wish.description)
 
-    async def _check(self, step: Step, intent: str, content: str) -> None:
-        await done((self._gate.check_async if self._is_async else self._gate.check)(step, intent, content))
+    async def _check(self, step: Step, intent: str, content: str) -> bool:
+        return bool(await done((self._gate.check_async if self._is_async else self._gate.check)(step, intent, content)))
 
     async def _text(self) -> str:
         """Empty for a page that has crashed or is on its way out, which the agent must still be able to leave."""
@@ -156,3 +149,19 @@ async def _again(aim: _Aim, probe: Probe) -> Element | None:
     with contextlib.suppress(Error):
         return await aim(probe)
     return None
+
+
+def _judged_by(step: Step) -> object:
+    """A tooltip or a token may change meanwhile, which matters only if a person has seen it."""
+    sent = step.request and (step.request.method, step.request.origin, step.request.path)
+    return step.name, step.kinds, step.origins, origin_of(step.destination), sent
+
+
+async def _watched(element: Element, acts: tuple[Callable[[], Any], ...]) -> bool:
+    await element.watch()
+    try:
+        for act in acts:
+            await done(act())
+    finally:
+        was_swapped = await element.was_swapped()
+    return not was_swapped

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import hashlib
 import secrets
+import shlex
 import time
 from collections.abc import Generator, Sequence
 from dataclasses import asdict, replace
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Self, cast
 
 from plainview.agent.alerts import find_alert
-from plainview.agent.asking import POLL_SECONDS, Answerer, Confirm, approval_for
+from plainview.agent.asking import POLL_SECONDS, Answerer, Confirm, approval_for, logger
 from plainview.agent.isolation import PageContent, Trust
 from plainview.agent.rules import decide_step, request_of
 from plainview.agent.step import Step
@@ -30,6 +31,7 @@ from plainview.tasks.approvals import MAX_HELD_PER_TASK, TooManyHeldError
 from plainview.tasks.owner import Owner
 from plainview.tasks.published import published_policy
 from plainview.tasks.registry import task_id_or_default
+from plainview.terminal import printable
 
 HANDOVER_SECONDS = 15
 MAX_LOGGED = 1000
@@ -61,6 +63,7 @@ class Gate:
     ) -> None:
         folder = prepare_state_dir(Path(state_dir))
         self.task_id = task_id_or_default(task)
+        self._folder, self._has_callback = folder, confirm is not None
         self._last_read: dict[str, str] = {}
         with contextlib.ExitStack() as stack:
             self._store = stack.enter_context(contextlib.closing(open_store(folder)))
@@ -79,18 +82,21 @@ class Gate:
         """The policy that the proxy has now."""
         return published_policy(self._store, self.task_id)
 
-    def check(self, step: Step, intent: str = "", content: str | None = None) -> None:
-        """Log the step, and return if it may be taken now. Waits if it is held. Raises StepRefusedError.
+    def check(self, step: Step, intent: str = "", content: str | None = None) -> bool:
+        """Log the step, and return whether it had to be approved. Waits if it is held. Raises StepRefusedError.
 
         `content` is the page's text, for the log's hash. By default that is of what `isolate` was last given.
         """
-        for _ in self._checking(step, intent, content):
-            time.sleep(POLL_SECONDS)
-
-    async def check_async(self, step: Step, intent: str = "", content: str | None = None) -> None:
         checking = self._checking(step, intent, content)
-        while await asyncio.to_thread(next, checking, False):
+        while (was_held := next(checking)) is None:
+            time.sleep(POLL_SECONDS)
+        return was_held
+
+    async def check_async(self, step: Step, intent: str = "", content: str | None = None) -> bool:
+        checking = self._checking(step, intent, content)
+        while (was_held := await asyncio.to_thread(checking.__next__)) is None:
             await asyncio.sleep(POLL_SECONDS)
+        return was_held
 
     def refuse(self, step: Step, decision: Decision, intent: str = "") -> StepRefusedError:
         """Log a refusal of the caller's own, void what the step left for its request, and return the error to raise."""
@@ -146,16 +152,17 @@ class Gate:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _checking(self, step: Step, intent: str, content: str | None) -> Generator[bool]:
-        """Yields whenever it has to wait."""
+    def _checking(self, step: Step, intent: str, content: str | None) -> Generator[bool | None]:
+        """Yields None whenever it has to wait, and at last whether the step was held."""
         if step.name == "type_password" and len(step.text) > 1:
             self.owner.audit.redactor.add(step.text.strip())
         decision = self._settle(step, None)
-        if decision.verdict == "hold":
+        if was_held := decision.verdict == "hold":
             decision = yield from self._holding(step, decision, intent)
         self._log(step, decision, intent, content)
         if not decision.allowed:
             raise StepRefusedError(step, decision)
+        yield was_held
 
     def _settle(self, step: Step, approval: Approval | None) -> Decision:
         """Decide, charge, and leave a hand-over for the step's request, all in one change of the task."""
@@ -192,7 +199,7 @@ class Gate:
         self.owner.tasks.change(self.task_id, settle)
         return decisions[-1]
 
-    def _holding(self, step: Step, held: Decision, intent: str) -> Generator[bool, None, Decision]:
+    def _holding(self, step: Step, held: Decision, intent: str) -> Generator[None, None, Decision]:
         owner, policy = self.owner, self.policy
         task = owner.tasks.get(self.task_id)
         request = request_of(policy, task, step, time.time())
@@ -205,7 +212,7 @@ class Gate:
         if approval.id == asked.id:
             self._announce(approval)
         while (outcome := owner.approvals.collect(approval)) == "pending" and time.time() < asked.deadline:
-            yield True
+            yield None
         if outcome == "approved":
             return self._settle(step, approval)
         late = f"Run `plainview approvals approve {approval.id}`, and the same step will pass once. "
@@ -215,6 +222,9 @@ class Gate:
     def _announce(self, approval: Approval) -> None:
         fields = {name: getattr(approval, name) for name in ("task", "method", "url", "reason", "summary")}
         self.owner.audit.append("held", approval=approval.id, **fields)
+        if not self._has_callback:
+            command = f"plainview approvals approve {approval.id} --state-dir {shlex.quote(str(self._folder))}"
+            logger.warning("plainview: %s It waits for: %s", printable(approval.summary), command)
         # A webhook's address may be in the proxy's environment alone. The approvals page shows the step all the same.
         with contextlib.suppress(PlainviewError):
             self._notifier.configure(self.policy.notify)

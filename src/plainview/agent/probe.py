@@ -40,21 +40,21 @@ _CORNER = """function () {
 # Cancels real input that arrives at another element, or at this one once it would do something else.
 _WATCH = f"""function () {{
   const facts = {TARGET_JS};
-  const effect = (node) => {{
-    const {{ tag, type, method, downloads, submits, form, is_masked }} = facts(node);
-    return JSON.stringify([tag, type, method, downloads, submits, form?.method, form?.action, is_masked]);
-  }};
-  const checked = effect(this), stop = new AbortController();
-  let swapped = false, finished = false;
+  const effect = ({{ tag, type, method, downloads, submits, form, is_masked }}) =>
+    JSON.stringify([tag, type, method, downloads, submits, form?.method, form?.action, is_masked]);
+  const checked = facts(this), stop = new AbortController();
+  let swapped = false, begun = false, finished = false;
   const watch = (event) => {{
     if (!event.isTrusted || finished) return;
-    const node = event.composedPath()[0];
-    swapped ||= effect(node) !== checked || (node !== this && facts(node).labels[0] !== label);
+    const node = event.composedPath()[0], now = facts(node);
+    const differs = effect(now) !== effect(checked) || (!begun && node !== this && now.labels[0] !== checked.labels[0]);
+    // A menu that opens when the button goes down takes the rest of the click, which is harmless if it sends nothing.
+    swapped ||= differs && Boolean(!begun || now.form || now.method || now.downloads || now.is_masked);
+    begun = true;
     if (swapped) (event.preventDefault(), event.stopImmediatePropagation());
     // What follows these is the browser's own doing, such as the click that Enter gives a form's button.
     else finished = event.type === "click" || event.type === "keypress";
   }};
-  const label = facts(this).labels[0];
   for (const type of ["pointerdown", "mousedown", "click", "keydown", "keypress", "beforeinput"])
     addEventListener(type, watch, {{ capture: true, signal: stop.signal }});
   globalThis.stopWatching = () => (stop.abort(), swapped);

@@ -1,11 +1,12 @@
 """What labels and addresses say about a step. Requests have signs of their own, in policy/kinds.toml."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from urllib.parse import unquote, urlsplit
 
 from plainview.agent.target import Target
-from plainview.detect.invisible import remove_invisible
+from plainview.detect.invisible import INVISIBLE
 from plainview.policy.kinds import built_in_kinds
 from plainview.policy.phrases import Phrases, words_of
 
@@ -35,6 +36,7 @@ _SETTINGS = re.compile(r"[/#](?:(?:account|user|my)[-_]?)?(?:settings|preference
 _DELETING = re.compile(r"[/=](?:delete|destroy|remove|trash)(?:\.php)?(?:[/?&]|$)")
 _FILE = re.compile(r"\.(?:exe|msi|msix|dmg|pkg|deb|rpm|apk|appimage|iso|jar|crx|xpi|zip|7z|rar|tgz|tar\.\w{2,3})$")
 _PASSWORD_NAMES = Phrases((phrase, True) for phrase in built_in_kinds()["password"].fields)
+_UNSEEN = re.compile(f"[{INVISIBLE}]")
 _SEARCH_NAMES = frozenset({"q", "s", "query", "search", "keyword", "keywords"})
 
 
@@ -79,7 +81,7 @@ def is_search_box(target: Target) -> bool:
 
 
 def _plain(text: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", remove_invisible(text).text.lower()))
+    return " ".join(re.findall(r"[^\W_]+", _UNSEEN.sub("", unicodedata.normalize("NFKC", text)).lower()))
 
 
 def _place(url: str) -> str:
