@@ -233,7 +233,6 @@ def test_an_alert_pauses_the_task_and_the_log_tells_the_story(visit, site, other
     assert (click["url"], click["action"], click["outcome"]) == (page.page.url, "submit_payment_form", "refused")
     assert len(click["content_sha256"]) == 64
     shown = CliRunner().invoke(build_app(), ["audit", "show", "--task", "default", "--state-dir", str(proxy.state_dir)])
-    print(shown.output[-3500:])
     story = shown.output.partition("What the task read")[2]
     told = [f"{site.url}/", "the first page said so", "2. ", "/second", "the second page said so", "two pages give"]
     for words in told:
