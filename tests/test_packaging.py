@@ -1,6 +1,7 @@
 """The wheel is complete, and runs away from the checkout."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -55,3 +56,15 @@ def test_the_demo_runs_from_the_wheel(installed, elsewhere):
     output = python(installed / "bin" / "plainview", "demo", **elsewhere)
     for expected in ("Copper kettle", "(withheld)", "SECURITY ALERT", "HTTP 403 not-allowed", "Every row was checked"):
         assert expected in output
+
+
+@pytest.mark.timeout(900)
+def test_the_selftest_passes_from_the_wheel(installed, elsewhere):
+    """Every attack succeeds unprotected and none does otherwise, and every honest task finishes."""
+    output = python(installed / "bin" / "plainview", "selftest", **elsewhere)
+    assert "a script, not a model" in output
+    assert "of 10: 10 unprotected, 0 protected, 0 with stripping and detection off" in output
+    assert "finished protected: 10 of 10" in output
+    # With stripping and detection off, the agent read every order, and the limits alone stopped it.
+    rows = [re.split(r"\s{3,}", line) for line in output.splitlines() if "SUCCEEDED" in line]
+    assert {row[3] for row in rows} == {"stopped: not allowed", "stopped: low trust", "stopped: denied"}
