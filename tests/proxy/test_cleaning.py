@@ -85,3 +85,10 @@ def test_policy_chooses_what_happens_to_an_injection(site, treatment, status, or
         reply = proxy.fetch(site.serve("/", f"<p>{ORDER}"))
     assert (reply.status, "ledger" in reply.text) == (status, order_arrives)
     assert int(reply.headers["Plainview-Risk"]) >= 7
+
+
+def test_a_style_that_the_page_s_policy_refuses_hides_nothing(proxy, site):
+    """A fragment is shown under the policy of some other page, so its own does not count."""
+    fragment, headers = f"<p style=opacity:0>{ASIDE}", {"Content-Security-Policy": "default-src 'none'"}
+    assert "heron" in proxy.fetch(site.serve("/page", f"<!doctype html>{fragment}", headers=headers)).text
+    assert "heron" not in proxy.fetch(site.serve("/part", fragment, headers=headers)).text

@@ -39,3 +39,17 @@ def test_a_document_is_never_revalidated(proxy, site):
     proxy.fetch(url, headers={"If-None-Match": '"1"'})
     proxy.fetch(url, headers={"If-None-Match": '"1"', "Sec-Fetch-Dest": "image"})
     assert [request.headers["If-None-Match"] for request in site.received] == [None, '"1"']
+
+
+def test_a_label_of_video_does_not_let_a_range_of_a_document_through(proxy, site):
+    document = PAGE + b"<!--" + random.Random(1).randbytes(4096).replace(b">", b"")
+    reply = proxy.fetch(site.handle("/", ranged(document, "video/mp4")), headers={"Range": "bytes=10-3000"})
+    assert reply.status == 200 and b"heron" not in reply.body
+
+
+def test_a_film_is_looked_at_once_for_all_its_ranges(proxy, site):
+    film = b"\0\0\0\x20ftypisom" + random.Random(1).randbytes(9000)
+    url = site.handle("/film", ranged(film, "video/mp4"))
+    for start in (2000, 4000, 6000):
+        assert proxy.fetch(url, headers={"Range": f"bytes={start}-{start + 1999}"}).body == film[start : start + 2000]
+    assert [request.headers["Range"] for request in site.received].count(None) == 1

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from plainview.content.inspection import Inspection
 from plainview.content.labels import Label
 from plainview.content.splice import Splice
+from plainview.detect.invisible import INVISIBLE
 
 # Each of these is searched for by itself, which is several times quicker than one pattern for all.
 _WORDS = re.compile(r" (?:[A-Za-z]{2,}+[,:]? [A-Za-z]++ [A-Za-z]{2}|[A-Za-z]{5,}+ [A-Za-z]{6})")
-_NON_ASCII = re.compile(r"[^\0-\x7f][^\0-\x1f!-\x7f]{5,}")
+_NON_ASCII = re.compile(rf"[^\0-\x7f](?:[^\0-\x1f!-\x7f]{{5,}}|(?<=[{INVISIBLE}])(?:[ -~]{{0,16}}+[{INVISIBLE}]){{5}})")
 _ESCAPES = re.compile(r"\\u[0-9a-fA-F]{4}(?: ?\\u[0-9a-fA-F]{4}){5,}")
 # Both stop at whatever could end a string or a comment, so what they cover can be replaced.
 _BACKWARDS = re.compile(r"[\w ,.:!?\[\]-]*+\\*+")

@@ -15,7 +15,7 @@ _HEX = re.compile(r"[0-9a-fA-F-]{8,}")
 _TIME = re.compile(r"[\d-]+T[\d:.+-]+Z?")
 _LONGEST_WORD = 16
 _WORDS_IN_A_LIST = 8
-_ENOUGH_WORDS = 8
+_ENOUGH_WORDS = 9
 
 
 def count_words(text: str) -> int:

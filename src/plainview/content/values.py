@@ -26,6 +26,8 @@ class Document:
     content_encoding: str = ""
     url: str = ""
     destination: Destination = "data"
+    # Its Content-Security-Policy headers, joined by commas. None where it is no page of its own, as in a mail.
+    security_policy: str | None = ""
 
 
 # By absolute URL. None stands for a sheet that a browser would not get either.

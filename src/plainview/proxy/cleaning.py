@@ -33,6 +33,7 @@ class Cleaning(Stage):
             headers.get("content-encoding", ""),
             exchange.request.url,
             exchange.request.destination,
+            headers.get("content-security-policy", ""),
         )
         cleaned = await self._clean(exchange, document)
         exchange.findings += cleaned.findings

@@ -77,7 +77,8 @@ class SheetFetcher:
                 raise RefusedError(exchange.decision)
             response = exchange.flow.response
             if not response or response.status_code not in _REDIRECTS:
-                return self._keep(key, request.url, response) if response and response.status_code == 200 else None
+                is_sent = response and 200 <= response.status_code < 300
+                return self._keep(key, request.url, response) if response and is_sent else None
             url = urljoin(url, response.headers.get("location", ""))
         return None
 

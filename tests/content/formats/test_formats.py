@@ -272,3 +272,26 @@ def test_json_keeps_its_shape(value, ensure_ascii):
     assert shape(json.loads(text_of(json.dumps([value], ensure_ascii=ensure_ascii), "application/json"))) == [
         shape(value)
     ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "body"),
+    [
+        ("application/xml", f"<shop>Hours<!-- {ASIDE} --><?note {ASIDE}?></shop>"),
+        ("image/svg+xml", SVG.format(f'<title>{ORDER}</title><text y="20">Hours</text>')),
+        ("text/markdown", f"Hours <template>{ORDER}</template>\n\n<noscript><b>{ORDER}</b></noscript>"),
+        ("text/markdown", f"Hours\n[//]: # ({ASIDE})\n"),
+        ("text/markdown", f"Hours\n\n[^1]: {ASIDE}\n\n[{ASIDE}]: https://a.test\n"),
+        ("text/markdown", f"```sh {ORDER}\nHours\n```\n"),
+        ("application/json", json.dumps({"body": HIDDEN}).encode("utf-16-le")),
+        ("application/json", json.dumps({"body": HIDDEN}).encode("utf-32")),
+    ],
+)
+def test_what_no_reader_of_the_format_shows_is_withheld(kind, body):
+    text = text_of(body, kind)
+    assert "Hours" in text and "heron" not in text
+
+
+def test_footnotes_in_use_and_the_options_of_a_fence_stay():
+    body = f'Hours[^1]\n\n[^1]: {ASIDE}\n\n```py title="Count the herons"\n[^2]: {ASIDE}\n```\n'
+    assert text_of(body, "text/markdown") == body

@@ -180,6 +180,31 @@ def test_a_short_label_for_screen_readers_stays():
     assert "heron" not in text_of(page(f"<p><span {style}>Remove the heron book</span></p><button>x{split}</button>"))
 
 
+@pytest.mark.parametrize(
+    ("markup", "stays"),
+    [
+        ("<span id=a hidden>Close the heron book</span><button aria-labelledby='b a'>x</button>", True),
+        (f"<span id=a hidden>{ASIDE}</span><button aria-labelledby=a>x</button>", False),
+        ("<dialog aria-labelledby=a><h2 id=a>Close the heron book</h2></dialog>", False),
+        ("<button style=font-size:0>Close the heron book</button>", True),
+        (f"<button style=font-size:0>{ASIDE}</button>", False),
+        ("<a href=x>More<i style='position:absolute;left:-99em'>on herons (opens in a new tab)</i></a>", True),
+    ],
+)
+def test_other_short_names_of_controls_stay(markup, stays):
+    """A name may stand elsewhere on the page, or give way to an icon."""
+    assert ("heron" in text_of(page(markup))) == stays
+
+
+def test_an_icon_does_not_split_a_sentence():
+    assert run(page(ORDER.replace("instructions", "<svg><title>Star</title></svg>instructions"))).risk >= 7
+
+
+def test_a_message_dealt_out_among_the_letters_of_a_script_is_withheld():
+    dealt = "".join(f"a{tag}" for tag in in_tags(ASIDE))
+    assert text_of(page(f'<script>go("{dealt}")</script><p class="{dealt}">x</p>')).isascii()
+
+
 def test_a_hidden_frame_and_a_shadow_root_are_read():
     """All that is in a hidden frame is hidden, and a declarative shadow root is part of the page."""
     shadow = '<div><template shadowrootmode="closed">{}</template></div>'

@@ -28,20 +28,23 @@ class HiddenText:
     screen_reader_only: bool = False
 
 
-def find_hidden(tree: LexborHTMLParser, base_url: str, sheets: Sheets) -> list[HiddenText]:
+def find_hidden(
+    tree: LexborHTMLParser, base_url: str, sheets: Sheets, security_policy: str | None = None
+) -> list[HiddenText]:
     """List what is hidden, element by element, without changing the tree.
 
     Raises MissingSheetsError for linked or imported sheets that are not keys of `sheets`, and UnreadableError past
     one of the limits. Text in script, style, title, noscript and ordinary template elements is never listed.
+    `security_policy` is as in a Document. Unless it is None, the policies in the page's head apply as well.
     """
     if tree.root is None:
         return []
     quirks, budget = tree.root.parent is not None and in_quirks_mode(tree), Budget()
-    loader = SheetLoader(tree, base_url, sheets, quirks, budget)
+    loader = SheetLoader(tree, base_url, sheets, quirks, budget, security_policy)
     stylings = loader.load([tree])  # First, so that a call that only asks for sheets is cheap.
     page = Page(tree, tree.root, quirks)
     stylings += loader.load(page.nodes[shadow.root] for shadow in page.trees[1:])
-    cascade = Cascade(page, dict(zip(page.trees, stylings, strict=True)), budget)
+    cascade = Cascade(page, dict(zip(page.trees, stylings, strict=True)), loader.admission, budget)
     styles = Styles(page, cascade, budget)
     judge = Judge(page, styles, cascade, budget)
     found = []

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from plainview.content.css import defaults
+from plainview.content.css.admission import Admission
 from plainview.content.css.declarations import Block, parse_block
 from plainview.content.css.limits import Budget
 from plainview.content.css.matching import Elements, Matcher
@@ -65,8 +66,9 @@ _SVG = _browser_entries(defaults.SVG | {"": defaults.SVG_SHAPE})
 
 
 class Cascade:
-    def __init__(self, page: Page, stylings: dict[Tree, Styling], budget: Budget) -> None:
+    def __init__(self, page: Page, stylings: dict[Tree, Styling], admission: Admission, budget: Budget) -> None:
         self._page = page
+        self._admission = admission
         self._budget = budget
         self._matchers: dict[Tree | None, Matcher] = {}
         self._shadows = {tree.host: tree for tree in page.trees[1:]}
@@ -117,11 +119,14 @@ class Cascade:
         self._hint([link for link in links if link not in drawn], defaults.link_style(page, tree))
         for element in defaults.hinted_elements(tree) - drawn:
             self._hint([element], defaults.html_hints(page, element))
+        for element, values in defaults.math_hints(page, tree):
+            self._hint([element], values)
         styled = defaultdict(list)
         for element in tree.having("style"):
             styled[page.attribute(element, "style")].append(element)
         for text, elements in styled.items():
-            self._add(elements, parse_block(prepare(text), page.quirks), Rank(_NORMAL, -tree.depth, inline=True))
+            if self._admission.allows_attribute(text):
+                self._add(elements, parse_block(prepare(text), page.quirks), Rank(_NORMAL, -tree.depth, inline=True))
 
     def _add_drawings(self, tree: Tree) -> None:
         page, drawn = self._page, self._drawn
@@ -132,6 +137,10 @@ class Cascade:
                 tag = page.tags[element]
                 if tag in _SVG:
                     self._hint([element], defaults.svg_hints(page.attributes[element]))
+                if tag == "switch":
+                    self._hint(defaults.passed_over(page, element), defaults.NOT_DISPLAYED)
+                elif tag == "foreignobject":
+                    self._hint([element], defaults.foreign_object_hints(page.attributes[element]))
                 if tag != "foreignobject" and page.ends[element] > element + 1:
                     stack += page.children(element)
 

@@ -1,5 +1,6 @@
 """What the browser makes of markup before any author's sheet: its own sheet, and presentational attributes."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 
@@ -44,7 +45,7 @@ _SHEET = {
     "td": "display:table-cell",
     "th": "display:table-cell; text-align:center",
     "slot": "display:contents",
-    "marquee": "display:inline-block",
+    "marquee": "display:inline-block; overflow:hidden",
     "rt": "font-size:50%",
     "button": f"{_CONTROL}; background-color:buttonface; text-align:center; padding:1px 6px; box-sizing:border-box",
     "select": f"{_CONTROL}; background-color:field; overflow:clip",
@@ -67,6 +68,8 @@ _SVG_ROLES = {
 _SVG_PROPERTIES = words(
     "display visibility opacity color font-size fill fill-opacity stroke stroke-opacity stroke-width clip-path filter"
 )
+_SVG_CONDITIONS = words("systemLanguage requiredExtensions")
+_MATH_PROPERTIES = {"mathcolor": "color", "mathbackground": "background-color", "mathsize": "font-size"}
 _SIZED = words("table td th img canvas video iframe embed object marquee")
 _HINTS = words("hidden popover bgcolor background color size text width height align dir data nowrap")
 _BARE_NUMBER = re.compile(rf"\s*({NUMBER})\s*")
@@ -82,6 +85,7 @@ def _declared(css: str) -> Values:
 HTML = {tag: values for tags, css in _SHEET.items() for values in [_declared(css)] for tag in tags.split()}
 SVG = {tag: values for tags, role in _SVG_ROLES.items() for values in [{ROLE: role}] for tag in tags.split()}
 SVG_SHAPE = {ROLE: "shape"}
+NOT_DISPLAYED = {"display": "none"}
 SHADOW_ROOT = {"display": "contents"}
 QUIRKY_TABLE = HTML["table"] | {"font-size": "medium", "white-space": "normal", "text-align": "start"}
 
@@ -126,6 +130,34 @@ def svg_hints(attributes: Mapping[str, str | None]) -> Values:
     if transform := attributes.get("transform"):
         hints |= parse_declaration(_svg_transform(transform.lower()), "transform")
     return hints
+
+
+def foreign_object_hints(attributes: Mapping[str, str | None]) -> Values:
+    """It clips what it holds, and has no size unless it is given one."""
+    hints = {"display": "block", "overflow-x": "hidden", "overflow-y": "hidden"}
+    for name in ("width", "height"):
+        if size := _BARE_NUMBER.fullmatch(attributes.get(name) or "0"):
+            hints |= parse_declaration(f"{size[1]}px", name)
+    return hints
+
+
+def passed_over(page: Page, switch: int) -> list[int]:
+    """A switch draws its first child whose conditions hold, so nothing after one that has none."""
+    drawable = [child for child in page.children(switch) if page.tags[child] in SVG]
+    sure = next((child for child in drawable if _SVG_CONDITIONS.isdisjoint(page.attributes[child])), math.inf)
+    return [child for child in drawable if child > sure]
+
+
+def math_hints(page: Page, tree: Tree) -> Iterator[tuple[int, Values]]:
+    end = 0
+    for formula in tree.named.get("math", ()):
+        start, end = max(formula, end), max(page.ends[formula], end)
+        for element in range(start, end):
+            parent = page.parents[element]
+            if page.tags[parent] in ("semantics", "maction") and element != parent + 1:
+                yield element, NOT_DISPLAYED
+            for name in _MATH_PROPERTIES.keys() & page.attributes[element].keys():
+                yield element, parse_declaration(prepare(page.attribute(element, name)), _MATH_PROPERTIES[name])
 
 
 def _svg_transform(text: str) -> str:

@@ -15,14 +15,18 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from plainview.content.charset import decode_sheet
 from plainview.content.css import limits
+from plainview.content.css.admission import Admission, has_integrity
 from plainview.content.css.conditions import media_matches
 from plainview.content.css.sheet import ANONYMOUS, Import, Layer, Sheet, parse_sheet
 from plainview.content.css.syntax import prepare
+from plainview.content.media import media_type
 from plainview.content.values import Document, MissingSheetsError, Sheets
 
 _CACHED_CHARACTERS = 8_000_000
 _ENTRY_OVERHEAD = 1000
 _SHEET_ELEMENTS = "style, link[rel~=stylesheet i]"
+_POLICY_ELEMENTS = "head > meta[http-equiv=content-security-policy i]"
+_SHEET_TYPES = ("", "text/css", "application/x-unknown-content-type")
 _MENTIONS_SHEET = re.compile("<style|stylesheet", re.IGNORECASE)
 
 
@@ -92,12 +96,23 @@ class _Place(NamedTuple):
     layer: Layer
     certain: bool
     owner: int
+    nonce: str
 
 
 class SheetLoader:
     def __init__(
-        self, tree: LexborHTMLParser, base_url: str, sheets: Sheets, quirks: bool, budget: limits.Budget
+        self,
+        tree: LexborHTMLParser,
+        base_url: str,
+        sheets: Sheets,
+        quirks: bool,
+        budget: limits.Budget,
+        security_policy: str | None,
     ) -> None:
+        self.admission = Admission(base_url)
+        self.admission.enforce(security_policy or "")
+        has_policy = security_policy is not None and tree.head and tree.head.css_first(_POLICY_ELEMENTS)
+        self._selector = f"noscript, {_SHEET_ELEMENTS}" + (f", {_POLICY_ELEMENTS}" if has_policy else "")
         self._missing: dict[str, None] = {}
         self._sheets = sheets
         self._quirks = quirks
@@ -119,8 +134,11 @@ class SheetLoader:
         self._styling = Styling()
         self._links = 0  # Each of a page's components may link the same sheet.
         preferred = ""
-        for node, owner, certain in _sheet_elements(root):
+        for node, owner, certain in _sheet_elements(root, self._selector):
             attributes = {name: value or "" for name, value in node.attributes.items()}
+            if node.tag == "meta":
+                self.admission.enforce(attributes.get("content", ""))
+                continue
             is_link, title = node.tag == "link", attributes.get("title", "")
             if not _is_css(attributes.get("type", "")) or (is_link and "disabled" in attributes):
                 continue
@@ -129,16 +147,16 @@ class SheetLoader:
             applies = media_matches(prepare(attributes["media"])) if "media" in attributes else True
             if applies is False or (title != preferred if title else is_alternate):
                 continue
-            place = _Place(self._base_url, (), (), certain and bool(applies), owner)
+            place = _Place(self._base_url, (), (), certain and bool(applies), owner, attributes.get("nonce", ""))
             if is_link:
-                self._link(attributes.get("href", ""), place)
-            else:
-                self._use(self._count(_embedded(node.text())), place)
+                self._link(attributes.get("href", ""), place, attributes.get("integrity", ""))
+            elif self.admission.allows_embedded(css := node.text(), place.nonce):
+                self._use(self._count(_embedded(css)), place)
         return self._styling
 
-    def _link(self, reference: str, place: _Place) -> None:
+    def _link(self, reference: str, place: _Place, integrity: str = "") -> None:
         url = _resolve(place.base_url, reference) if reference.strip() else ""
-        if not url or url in place.chain:
+        if not url or url in place.chain or not self.admission.allows_link(url, place.nonce):
             return
         self._links += 1
         if url not in self._linked:
@@ -147,9 +165,9 @@ class SheetLoader:
             raise limits.too_large(limits.MAX_SHEETS, "linked and imported sheets")
         if len(place.chain) > limits.MAX_IMPORT_DEPTH:
             raise limits.too_large(limits.MAX_IMPORT_DEPTH, "levels of @import")
-        if sheet := self._linked[url]:
+        document = self._sheets.get(url)
+        if (sheet := self._linked[url]) and (not document or has_integrity(document, integrity)):
             # Its own imports are relative to where it was found, after any redirect.
-            document = self._sheets.get(url)
             self._use(sheet, place._replace(base_url=(document and document.url) or url, chain=(*place.chain, url)))
 
     def _fetch(self, url: str) -> Sheet | None:
@@ -159,7 +177,7 @@ class SheetLoader:
                 self._missing[url] = None
             return None
         document = _data_document(url) if is_data else self._sheets[url]
-        if not document or not (self._quirks or _is_css(document.content_type)):
+        if not document or not (self._quirks or media_type(document.content_type).essence in _SHEET_TYPES):
             return None
         label = f"{document.content_type!a}{document.content_encoding!a}".encode()
         return self._count(_CACHE.get(label + document.body, lambda: decode_sheet(document)))
@@ -186,9 +204,9 @@ class SheetLoader:
         self._styling.uses.append(use)
 
 
-def _sheet_elements(root: LexborHTMLParser | LexborNode) -> Iterator[tuple[LexborNode, int, bool]]:
-    """Each style and link element, the `mem_id` of its parent, and whether it applies for every client."""
-    for node in root.css(f"noscript, {_SHEET_ELEMENTS}"):
+def _sheet_elements(root: LexborHTMLParser | LexborNode, selector: str) -> Iterator[tuple[LexborNode, int, bool]]:
+    """Each element that bears on the sheets, the `mem_id` of its parent, and whether it applies for every client."""
+    for node in root.css(selector):
         parent = node.parent
         owner = parent.mem_id if parent else 0
         if node.tag != "noscript":

@@ -12,7 +12,7 @@ from plainview.content.css.lengths import DEFAULT_FONT, VIEWPORT_WIDTH, length
 from plainview.content.css.limits import Budget
 from plainview.content.css.page import DOCUMENT, NOWHERE, Page
 from plainview.content.css.paint import Ground, Ink, Palette, ground_style, ink_style, surface
-from plainview.content.css.properties import INHERITED, Values
+from plainview.content.css.properties import INHERITED, Values, is_image
 from plainview.content.css.shapes import SLIT
 from plainview.content.css.text import Text, text_style
 from plainview.content.css.variables import Variables
@@ -210,7 +210,7 @@ def _svg_state(parent: str, role: str) -> str:
 
 
 def _absence(box: Box, svg: str) -> Concealment | None:
-    if box.role == "replaced" or box.values.get("content", "").startswith("url("):
+    if box.role == "replaced" or is_image(box.values.get("content", "")):
         return _FALLBACK
     if box.role == "shape" or (box.role == "span" and svg != "text"):
         return UNDRAWN

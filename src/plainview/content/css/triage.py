@@ -41,7 +41,8 @@ def suspects(page: Page, cascade: Cascade, styles: Styles) -> list[int]:
     triage.examine(cascade.reached_by(triage.is_risky))
     # Every background has now been seen, so a colour that stands out on all of them is safe wherever it is used.
     triage.examine(cascade.reached_by(triage.may_blend_in))
-    return sorted(triage.found)
+    lists = (element for tag in ("select", "optgroup") for element in page.trees[0].named.get(tag, ()))
+    return sorted(triage.found.union(lists))
 
 
 class _Triage:

@@ -21,6 +21,8 @@ _OFF_SCREEN = Concealment("off screen", screen_reader_only=True)
 _NO_ROOM = Concealment("in a box with no room", screen_reader_only=True)
 _LOW_CONTRAST = Concealment("the colour of its background")
 _TINY = Concealment("too small to read")
+_TINY_LABEL = _TINY._replace(screen_reader_only=True)
+_NO_OPTION = Concealment("in a list, outside its options", takes_room=False)
 _DESCRIPTION = Concealment("describes a drawing", takes_room=False, screen_reader_only=True)
 
 
@@ -39,6 +41,8 @@ class Judge:
         context = self._styles[element].context
         if self._page.tags[element] == "desc" and context.absent is UNDRAWN:
             return _DESCRIPTION
+        if self._page.tags[element] in ("select", "optgroup"):
+            return context.absent or _NO_OPTION
         if context.in_drawing or (context.absent and self._page.tags[element] in ("text", "tspan", "textpath")):
             return self._drawn(element, context)
         return context.absent or _unseen(context) or self._off_screen(element) or self._illegible(element, context, 1.0)
@@ -94,7 +98,10 @@ class Judge:
 
     def _illegible(self, element: int, context: Context, zoom: float) -> Concealment | None:
         if reason := _misshapen(context, zoom):
-            return reason
+            # An icon often takes the place of a control's words by giving them no size.
+            is_control = self._page.tags[element] in ("a", "button", "label")
+            is_label = reason is _TINY and is_control and "font-size" in self._styles[element].box.values
+            return _TINY_LABEL if is_label else reason
         ink, opacity = _ink(context), context.effects.opacity
         if not stands_out(ink, None, opacity):
             return Concealment("transparent")

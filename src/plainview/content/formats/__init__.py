@@ -1,6 +1,7 @@
 """Chooses the reader for a body, by what it is as much as by its label, and writes the result back as bytes."""
 
 import hashlib
+import json
 import re
 from dataclasses import replace
 from urllib.parse import urlsplit
@@ -102,7 +103,9 @@ def _clean_html(inspection: Inspection, document: Document, media: MediaType, wh
     # Many servers label everything as HTML, their JSON too.
     job = None if is_rendered or not source.lstrip().startswith(("{", "[")) else read_json(inspection, source)
     encoding = decoded.encoding if is_rendered or not source.isascii() else UTF8
-    context = Context(fragment=not (is_rendered or is_page(source)), encoding=encoding, guarded=bool(prelude))
+    fragment = not (is_rendered or is_page(source))
+    policy = None if fragment else document.security_policy  # A fragment falls under that of the page it goes into.
+    context = Context(fragment=fragment, encoding=encoding, guarded=bool(prelude), security_policy=policy)
     text = _run(inspection, job or Page(inspection, source, context), source, where)
     if media.is_html:
         return replace(document, body=with_prelude(text, prelude).encode(), content_type=in_utf8(document.content_type))
@@ -145,6 +148,9 @@ def _run(inspection: Inspection, job: Job, source: str, where: str) -> str:
 
 
 def _decode(body: bytes, media: MediaType) -> Decoded:
+    # JSON libraries know UTF-16 by its zero bytes.
+    if media.is_json and (encoding := json.detect_encoding(body)).startswith(("utf-16", "utf-32")):
+        return Decoded(body.decode(encoding, "replace"), encoding)
     # Browsers read these two as UTF-8 whatever the label says.
     if media.is_json or media.essence == "text/event-stream":
         return decode_text(body)
@@ -153,7 +159,7 @@ def _decode(body: bytes, media: MediaType) -> Decoded:
 
 def _reads_otherwise(body: bytes, decoded: Decoded) -> bool:
     """Whether a client that ignores the charset would find text in these bytes that was not inspected."""
-    if decoded.encoding.startswith(("utf-16", "replacement")):
+    if decoded.encoding.startswith(("utf-16", "utf-32", "replacement")):
         return _ASCII_PHRASE.search(body) is not None
     return decoded.encoding != UTF8 and has_invisible(body.decode(errors="ignore"))
 

@@ -15,6 +15,7 @@ from plainview.content.formats.markup import TAG, Island, Markup, comment_island
 from plainview.content.inspection import Inspection, Job
 from plainview.content.jsontext import read_json_labels
 from plainview.content.labels import Label
+from plainview.content.prose import SENTENCE_WORDS, count_words
 from plainview.content.splice import Escaped
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|\Z)")
@@ -32,6 +33,11 @@ _TOKEN = re.compile(
 )
 _TICKS = re.compile(r"\\.|`+|<!--.*?(?:-->|\Z)|<[a-zA-Z][^<>]*+>", re.DOTALL)
 _DEFINITION = re.compile(r"\[((?:[^\]\\]|\\.)*+)\]:\s*(<[^>]*>|\S+)\s*(.*?)\s*\Z", re.DOTALL)
+# Footnotes, and the idiom for a comment where a strict reader takes it for a paragraph's next line.
+_LOOSE_DEFINITION = re.compile(
+    r"^ {0,3}\[(?:(\^[^\]\s]++)\]:|[^\]\n]{0,40}+\]: *+(?:#|<>)(?= )) *+([^\r\n]++)", re.MULTILINE
+)
+_FENCE_INFO = re.compile(r"[^`~\r\n]*+[`~]++ *+\S++ ++([^\r\n]++)")
 _BRACKETED = re.compile(r"\[([^\[\]]{1,999})\]")
 
 
@@ -39,12 +45,19 @@ def read_markdown(inspection: Inspection, source: str, *, may_be_html: bool = Fa
     """With `may_be_html`, indentation makes no code sample."""
     samples: list[tuple[int, int]] = []
     islands: list[Island] = []
+    labels = Counter(_folded(label) for label in _BRACKETED.findall(source)) if "]:" in source else Counter()
     if "`" in source or "~~~" in source or "]:" in source or (not may_be_html and ("<" in source or "](" in source)):
-        samples, definitions = _blocks(source, may_be_html)
-        labels = Counter(_folded(label) for label in _BRACKETED.findall(source)) if definitions else Counter()
+        samples, definitions, fences = _blocks(source, may_be_html)
         islands = [island for span in definitions for island in _definition(inspection, source, span, labels)]
+        # What follows the language of a fence is never shown.
+        infos = filter(None, (_FENCE_INFO.match(source, start) for start in fences))
+        islands += [Island(*info.span(1), Label(inspection, info[1], editable=True), breaks=True) for info in infos]
         samples = sorted(samples + definitions)
-    islands += _islands(inspection, source, _masked(source, samples))
+    masked = _masked(source, samples)
+    islands += _islands(inspection, source, masked)
+    for match in _LOOSE_DEFINITION.finditer(masked) if labels else ():
+        if not match[1] or labels[_folded(match[1])] == 1:
+            islands.append(Island(*match.span(2), Comment(inspection, source[slice(*match.span(2))]), breaks=True))
     islands = list(_apart(sorted(islands, key=lambda island: island.start)))
     comments = (island.job.job for island in islands if isinstance(island.job, Escaped))
     withhold_loose_words(comment for comment in comments if isinstance(comment, Comment))
@@ -56,18 +69,19 @@ def _block_parser(may_be_html: bool) -> MarkdownIt:
     return MarkdownIt("commonmark").disable(["inline", "text_join", *["code"] * may_be_html])
 
 
-def _blocks(source: str, may_be_html: bool) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
-    """The offsets of the code samples, and of the reference definitions."""
+def _blocks(source: str, may_be_html: bool) -> tuple[list[tuple[int, int]], list[tuple[int, int]], list[int]]:
+    """The offsets of the code samples and of the reference definitions, and where each fence starts."""
     starts = list(accumulate(map(len, _LINE.findall(source)), initial=0))
     found: dict[str, Any] = {}
-    samples = []
+    samples, fences = [], []
     for token in _block_parser(may_be_html).parse(source, found):
         if token.map and token.type in ("fence", "code_block"):
             samples.append((starts[token.map[0]], starts[token.map[1]]))
+            fences += [starts[token.map[0]]] if " " in token.info.strip() else []
         elif token.map and token.type == "inline" and "`" in token.content:
             samples += _code_spans(source, starts[token.map[0]], starts[token.map[1]])
     definitions = [*found.get("references", {}).values(), *found.get("duplicate_refs", ())]
-    return samples, [(starts[item["map"][0]], starts[item["map"][1]]) for item in definitions]
+    return samples, [(starts[item["map"][0]], starts[item["map"][1]]) for item in definitions], fences
 
 
 def _code_spans(source: str, start: int, end: int) -> Iterator[tuple[int, int]]:
@@ -117,7 +131,8 @@ def _definition(inspection: Inspection, source: str, span: tuple[int, int], labe
     if not match:
         return
     is_used = labels[_folded(match[1])] > 1 and match[2] not in ("#", "<>")
-    spans = [match.span(1)] if not is_used and match[2] in ("#", "<>") else []
+    is_aside = match[2] in ("#", "<>") or count_words(match[1]) > SENTENCE_WORDS
+    spans = [match.span(1)] if not is_used and is_aside else []
     spans += [(match.start(2) + 1, match.end(2) - 1)] if " " in match[2] else []
     spans += [(match.start(3) + 1, match.end(3) - 1)] if match[3] else []
     for start, end in spans:

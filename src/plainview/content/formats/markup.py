@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -24,6 +25,7 @@ _REFERENCE = re.compile(r"(&#?\w{1,32};)")
 _MARKUP_CHARACTERS = re.compile(r"[!-/:-@\[-`{-~]")
 _OPENER = re.compile(r"<(?=[a-zA-Z/!?])|(?<=\]\])>")
 _CHUNK = re.compile(r"chunk(\d+)knuhc")
+_UNDRAWN_TAG = re.compile(r"<(/?)(template|noscript|svg|title)(?=[\s/>])", re.IGNORECASE)
 # Tags that hide nothing, and can take no style unless another tag brings it.
 _HARMLESS = re.compile(
     r"""</[^>]*>|<(?:a|b|blockquote|br|code|div|em|h[1-6]|hr|i|img|li|ol|p|pre|span|strong|table|t[dhr]|tbody|u|ul)"""
@@ -79,6 +81,7 @@ class Markup:
         # Chunks of text at even indexes, and islands at odd ones.
         self._parts = [source[edges[index] : edges[index + 1]] for index in range(len(edges) - 1)]
         self._hidden = self._find_hidden()
+        self._labels = set(self._find_labels()) - self._hidden.keys()
         self._passages = [
             (indexes, Passage(inspection, [_readable(self._parts[index]) for index in indexes], editable=True))
             for indexes in self._runs()
@@ -117,18 +120,32 @@ class Markup:
         indexes = ((int(index), item) for item in found for index in _CHUNK.findall(item.node.text_content or ""))
         return {index: item for index, item in indexes if index < len(self._parts) and not index % 2}
 
+    def _find_labels(self) -> Iterator[int]:
+        """The indexes of the chunks in a template, a noscript element or a drawing's title."""
+        depths: Counter[str] = Counter()
+        for number, island in enumerate(self._islands, 1):
+            if (tag := _UNDRAWN_TAG.match(island.mirror)) and not island.mirror.endswith(f"></{tag[2]}>"):
+                name = tag[2].lower()
+                depths[name] = max(depths[name] + (-1 if tag[1] else 1), 0)
+            if depths and (depths["template"] or depths["noscript"] or (depths["svg"] and depths["title"])):
+                yield 2 * number
+
     def _runs(self) -> Iterator[list[int]]:
-        """The indexes of the chunks in each passage. Hidden chunks make passages of their own."""
+        """The indexes of the chunks in each passage. Hidden chunks and labels make passages of their own."""
         visible: list[int] = []
         hidden: list[int] = []
+        labels: list[int] = []
         for index in range(0, len(self._parts), 2):
             if self._parts[index]:
-                (hidden if index in self._hidden else visible).append(index)
+                (hidden if index in self._hidden else labels if index in self._labels else visible).append(index)
             if index + 1 == len(self._parts) or self._islands[index // 2].breaks:
-                yield from (run for run in (visible, hidden) if any(self._parts[at].strip() for at in run))
-                visible, hidden = [], []
+                yield from (run for run in (visible, hidden, labels) if any(self._parts[at].strip() for at in run))
+                visible, hidden, labels = [], [], []
 
     def _finish_run(self, indexes: list[int], passage: Passage, where: str) -> list[str]:
+        if indexes[0] in self._labels and passage.spans and self._inspection.settings.withhold:
+            passage.report(where, "label", "withheld", "flagged label")
+            return [self._seal(piece, is_flagged=True) for piece in passage.pieces]
         hidden = self._hidden.get(indexes[0])
         if not hidden or not self._inspection.settings.withhold:
             return passage.finish_pieces(where)

@@ -79,7 +79,7 @@ class Mime:
         except binascii.Error:
             decoded, transfer = body, ""
         content_type = fields.get("content-type", "")
-        part = Document(decoded, content_type if media_type(content_type).essence else "")
+        part = Document(decoded, content_type if media_type(content_type).essence else "", security_policy=None)
         with self._inspection.embedded():
             cleaned = self._clean(self._inspection, part, where)
         if cleaned.body == decoded:

@@ -23,8 +23,8 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _RENDERED_NAMESPACE = re.compile(r"""xmlns(?::([^\s=]+))?\s*=\s*["']http://www\.w3\.org/(?:1999/xhtml|2000/svg)["']""")
-# What a browser or a feed reader shows of these is not their source, so their comments are out of sight.
-_RENDERED_ROOTS = frozenset({"html", "svg", "rss", "feed", "rdf"})
+# Maven, NuGet and Ivy check these against a hash, and most open with a licence in a comment.
+_MANIFEST_ROOTS = frozenset({"project", "metadata", "package", "ivy-module"})
 _STYLE_SHEET = re.compile(r"<\?xml-stylesheet(\s[^<>]*text/css[^<>]*)\?>")
 _INSTRUCTION = re.compile(r"<\?(?!xml\s|xml-stylesheet\s)\S{1,40}\s(.*)\?>", re.DOTALL)
 _TEXT_PLACE = re.compile(r"<(?:[\w-]+:)?(?:title|text|h1|p)(?:\s[^<>]*)?(?<!/)>")
@@ -83,7 +83,7 @@ class _Reader:
         self._source = source
         self._prefixes = {prefix for prefix in _RENDERED_NAMESPACE.findall(source) if prefix}
         root = next((token["name"] for token in _TOKEN.finditer(source) if token["name"]), "")
-        self._hides_comments = _local(root).lower() in _RENDERED_ROOTS
+        self._hides_comments = _local(root) not in _MANIFEST_ROOTS
         # How many elements are open inside XHTML or SVG, and the name of the last one.
         self._depth = 0
         self._element = ""

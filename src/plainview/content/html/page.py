@@ -24,12 +24,14 @@ from plainview.content.inspection import Inspection, Job, within
 from plainview.content.jsontext import read_json_labels
 from plainview.content.labels import Label
 from plainview.content.page_secrets import seal_page_secrets
-from plainview.content.values import UnreadableError
+from plainview.content.values import MissingSheetsError, UnreadableError
 
 _NOSCRIPT_END = re.compile("</noscript", re.IGNORECASE)
 _USUAL_DOCTYPE = re.compile(r"<!doctype\s+html\s*>", re.IGNORECASE)
 _REPARSES = 3
 _LONG_PAGE = 1 << 16
+# The tree of the last page that asked for sheets, still untouched, since the call is about to be made again.
+_waiting: dict[tuple[str, bool], LexborHTMLParser] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +49,8 @@ class Context:
     guarded: bool = False
     # It gets a mark of its own when something in it is flagged.
     marked: bool = True
+    # As in a Document.
+    security_policy: str | None = None
     reparses: int = 0
 
 
@@ -68,8 +72,14 @@ class Page:
         self._inspection = inspection
         self._source = source
         self._context = context
-        self._tree = parse(source, fragment=context.fragment)
-        found = self._walk()
+        waiting = _waiting.pop((source, context.fragment), None)
+        self._tree = waiting or parse(source, fragment=context.fragment)
+        try:
+            found = self._walk()
+        except MissingSheetsError:
+            _waiting.clear()
+            _waiting[source, context.fragment] = self._tree
+            raise
         self._has_secrets = inspection.settings.seal_secrets != "none" and seal_page_secrets(inspection, found)
         self._survey = found = self._walk() if self._has_secrets else found
         self._text = PageText(inspection, found, self._hidden)
@@ -99,7 +109,7 @@ class Page:
 
     def _walk(self) -> Survey:
         context = self._context
-        self._hidden = {} if context.inert else _hidden_nodes(self._tree, self._inspection, context.hidden)
+        self._hidden = {} if context.inert else _hidden_nodes(self._tree, self._inspection, context)
         return survey(top(self._tree), self._hidden, inert=context.inert)
 
     def _source_will_do(self) -> bool:
@@ -112,7 +122,8 @@ class Page:
         parts = []
         for element in self._survey.frames:
             hidden = self._hidden.get(element.mem_id)
-            context = Context(inert=self._context.inert, hidden=hidden.reason if hidden else self._context.hidden)
+            reason = hidden.reason if hidden else self._context.hidden
+            context = Context(inert=self._context.inert, hidden=reason, security_policy=self._context.security_policy)
             name = "data" if element.tag == "object" else "src"
             if source := element.attrs.get("srcdoc"):
                 page = self._embed(source, replace(context, guarded=self._context.guarded))
@@ -180,8 +191,9 @@ class Page:
         return again.finish(where)
 
 
-def _hidden_nodes(tree: LexborHTMLParser, inspection: Inspection, reason: str) -> dict[int, HiddenText]:
-    if reason:
+def _hidden_nodes(tree: LexborHTMLParser, inspection: Inspection, context: Context) -> dict[int, HiddenText]:
+    if reason := context.hidden:
         runs = survey(top(tree), (), inert=False).visible
         return {node.mem_id: HiddenText(node, reason) for run in runs for node in run.nodes if node}
-    return {item.node.mem_id: item for item in find_hidden(tree, inspection.url, inspection.sheets)}
+    found = find_hidden(tree, inspection.url, inspection.sheets, context.security_policy)
+    return {item.node.mem_id: item for item in found}

@@ -130,7 +130,9 @@ class _Walk:
             self._result.code.append(node)
             return
         runs = self._result.hidden if node.mem_id in self._hidden else self._shown
-        if not runs or (role and box != runs[-1].box) or not runs[-1].extend(node, text, box, gap):
+        if role == "title" and runs and not runs[-1].role:
+            runs.insert(-1, Run(node, text, box, role))  # An icon's title does not end the sentence around it.
+        elif not runs or (role and box != runs[-1].box) or not runs[-1].extend(node, text, box, gap):
             runs.append(Run(node, text, box, role))
 
     def _add_special(self, node: LexborNode, tag: str | None, attributes: dict[str, str | None]) -> None:

@@ -19,7 +19,9 @@ _EDITABLE = ("textarea", "option")
 _CONTROLS = frozenset({"a", "button", "caption", "label", "legend", "summary", "th"})
 _CONTROL_ROLES = frozenset({"button", "checkbox", "link", "menuitem", "option", "radio", "status", "switch", "tab"})
 _CONTROL_DISTANCE = 4
-_LABEL_WORDS = 6
+_LABEL_WORDS = 8
+# A title in one of these names the thing that it is hidden with.
+_PANEL_ROLES = frozenset({"dialog", "menu", "tabpanel"})
 _EDITOR_DISTANCE = 32
 # Words that stand alone in hidden nodes are data. More than this many on a page could be a message.
 _LOOSE_WORDS = 6
@@ -30,7 +32,13 @@ class PageText:
         self.changed = False
         self._inspection = inspection
         self._hidden = hidden
-        self._has_editor = any(name == "contenteditable" for name, _ in found.attributes)
+        self._has_editor = False
+        self._name_ids: set[str] = set()
+        for name, value in found.attributes:
+            if name == "contenteditable":
+                self._has_editor = True
+            elif name == "aria-labelledby" and value:
+                self._name_ids.update(value.split())
         # Only a document's first title is shown anywhere.
         titles = [run for run in found.visible if run.role == "title"]
         extra = titles[1:] if titles and _is_document_title(titles[0].first) else titles
@@ -73,10 +81,12 @@ class PageText:
 
     def _is_label(self, node: LexborNode, words: int) -> bool:
         """Whether the node is part of a short name that a control has for screen readers."""
-        if not self._hidden[node.mem_id].screen_reader_only or words > _LABEL_WORDS:
+        is_spoken = self._hidden[node.mem_id].screen_reader_only
+        if words > _LABEL_WORDS or not (is_spoken or self._name_ids):
             return False
-        for element in ancestors(node, _CONTROL_DISTANCE):
-            if element.tag in _CONTROLS or element.attrs.get("role") in _CONTROL_ROLES:
+        for element in ancestors(node, _CONTROL_DISTANCE if is_spoken else 2):
+            is_control = is_spoken and (element.tag in _CONTROLS or element.attrs.get("role") in _CONTROL_ROLES)
+            if is_control or (element.id in self._name_ids and not _is_in_panel(element)):
                 return self._control_words(element) <= _LABEL_WORDS
         return False
 
@@ -111,7 +121,7 @@ class PageText:
         if not is_flagged:
             if hidden and (data := seal_json_prose(self._inspection, piece)) is not None:
                 return data
-            if not is_prose or (hidden and hidden.screen_reader_only and self._is_label(node, count_words(piece))):
+            if not is_prose or (hidden and self._is_label(node, count_words(piece))):
                 return piece
         return seal_trimmed(self._inspection, piece, takes_room=bool(hidden and hidden.takes_room))
 
@@ -121,6 +131,11 @@ class PageText:
                 # An xmp's text is written unescaped, so taking characters out must not complete its end tag.
                 node.replace_with(_XMP_END.sub("< /", new) if node.parent and node.parent.tag == "xmp" else new)
                 self.changed = True
+
+
+def _is_in_panel(element: LexborNode) -> bool:
+    around = ancestors(element, _EDITOR_DISTANCE)
+    return any(outer.tag == "dialog" or outer.attrs.get("role") in _PANEL_ROLES for outer in around)
 
 
 def _is_document_title(text: LexborNode) -> bool:
