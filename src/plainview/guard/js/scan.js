@@ -3,6 +3,7 @@
 import { addAttribute, addContent, addData, addElement } from "./labels.js";
 import { ELEMENT, Map, Set, TEXT, WeakMap, WeakSet, closest, dataOf, fetch, firstChildOf, nextOf } from "./natives.js";
 import { parentOf, parseJson, responseText, setData, setTimeout, tagOf, toJson, typeOf } from "./natives.js";
+import { min, now } from "./natives.js";
 import { quietly } from "./quiet.js";
 import { settings } from "./settings.js";
 import { reveal } from "./standin.js";
@@ -15,6 +16,7 @@ import { isWithheld } from "./withhold.js";
 /** @typedef {{visible: Record<number, string[]>, labels: number[], mark: string, risk: number}} Verdict */
 
 const PAUSE_MS = 120;
+const MAX_PAUSE_MS = 600;
 const RETRY_MS = 1000;
 const MAX_ATTEMPTS = 3;
 const MAX_REMEMBERED = 5000;
@@ -141,12 +143,15 @@ export class Scanner {
 
   async run() {
     this.wanted = false;
+    const start = now();
     try {
       await this.scan();
     } catch {
       this.notices.refuse(UNSCANNED);
     }
-    setTimeout(() => (this.wanted ? this.run() : (this.busy = false)), PAUSE_MS);
+    // A page that never stops changing must not keep the proxy busy.
+    const pause = min(MAX_PAUSE_MS, PAUSE_MS + 3 * (now() - start));
+    setTimeout(() => (this.wanted ? this.run() : (this.busy = false)), pause);
   }
 
   /** @param {string} text */
