@@ -1,6 +1,7 @@
-"""Secrets that a policy names and the environment holds."""
+"""Secrets that the environment holds."""
 
 import os
+from pathlib import Path
 
 from plainview.errors import PlainviewError
 
@@ -12,3 +13,18 @@ def secret_from_env(variable: str, key: str) -> str:
     raise PlainviewError(
         f"{key}: the environment variable {variable} is {'empty' if variable in os.environ else 'not set'}"
     )
+
+
+def deployment_secret(variable: str, shortest: int) -> str:
+    """The variable's value, else what is in the file that VARIABLE_FILE names, else "". Raises PlainviewError."""
+    value, file = os.environ.get(variable, "").strip(), os.environ.get(f"{variable}_FILE")
+    if file and not value:
+        try:
+            value = Path(file).expanduser().read_text("utf-8-sig").strip()
+        except OSError as error:
+            raise PlainviewError(f"{variable}_FILE: {file}: {error.strerror}") from error
+        except UnicodeDecodeError:
+            raise PlainviewError(f"{variable}_FILE: {file} is not UTF-8 text") from None
+    if (value or file) and len(value) < shortest:
+        raise PlainviewError(f"{variable} needs {shortest} characters or more; `openssl rand -hex 32` makes one")
+    return value

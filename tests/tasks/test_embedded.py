@@ -1,5 +1,4 @@
 import sqlite3
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -8,19 +7,7 @@ from plainview.tasks.embedded import FILE, EmbeddedStore
 from plainview.tasks.store import StoreError
 
 
-def test_updates_from_several_connections_are_atomic(tmp_path):
-    def count(_):
-        with closing(EmbeddedStore(tmp_path)) as store:
-            for _ in range(50):
-                store.update("n", lambda n: str(int(n or 0) + 1))
-
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(count, range(4)))
-    with closing(EmbeddedStore(tmp_path)) as store:
-        assert store.read("n")[0] == "200"
-
-
-def test_a_journal_gives_only_what_is_new_and_keeps_its_bound():
+def test_a_cursor_outlasts_the_dropping_of_its_journal():
     with closing(EmbeddedStore()) as store:
         for entry in (b"a", b"b", b"c"):
             store.append("j", entry, keep=2)

@@ -16,7 +16,7 @@ from plainview.audit.redaction import Redactor
 __all__ = ["configure_logging", "render"]
 
 # The owner needs these as they are, and none comes from a page.
-_VERBATIM_WHEN_LISTENING = ("url", "ca", "state_dir", "console")
+_VERBATIM_WHEN_LISTENING = ("url", "ca", "state_dir", "console", "admin", "status")
 
 
 class _Output:

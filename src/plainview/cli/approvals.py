@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from plainview.cli.options import AsJson, StateDir, owner_of
+from plainview.cli.options import AsJson, StateDir, StoreUrl, owner_of
 from plainview.state import DEFAULT_STATE_DIR
 
 ApprovalId = Annotated[str, typer.Argument(metavar="ID", help="As `plainview approvals list` shows it.")]
@@ -19,12 +19,12 @@ def register(app: typer.Typer) -> None:
     app.add_typer(group, name="approvals")
 
 
-def list_held(state_dir: StateDir = DEFAULT_STATE_DIR, as_json: AsJson = False) -> None:
+def list_held(state_dir: StateDir = DEFAULT_STATE_DIR, store: StoreUrl = None, as_json: AsJson = False) -> None:
     """Show the requests that wait for an answer, oldest first."""
     from plainview.console.held import held_facts
     from plainview.console.prompt import say, show_held
 
-    with owner_of(state_dir) as owner:
+    with owner_of(state_dir, store) as owner:
         waiting = owner.approvals.pending()
     if as_json:
         print(json.dumps([held_facts(held) for held in waiting]))
@@ -34,38 +34,38 @@ def list_held(state_dir: StateDir = DEFAULT_STATE_DIR, as_json: AsJson = False) 
     say("Answer with: plainview approvals approve|deny|pause ID" if waiting else "No request is waiting.")
 
 
-def approve(approval_id: ApprovalId, state_dir: StateDir = DEFAULT_STATE_DIR) -> None:
+def approve(approval_id: ApprovalId, state_dir: StateDir = DEFAULT_STATE_DIR, store: StoreUrl = None) -> None:
     """Let exactly this request through, once."""
     from plainview.console.prompt import answer
 
-    with owner_of(state_dir) as owner:
+    with owner_of(state_dir, store) as owner:
         answer(owner, state_dir, approval_id, "approve")
 
 
-def deny(approval_id: ApprovalId, state_dir: StateDir = DEFAULT_STATE_DIR) -> None:
+def deny(approval_id: ApprovalId, state_dir: StateDir = DEFAULT_STATE_DIR, store: StoreUrl = None) -> None:
     """Refuse this request. The task goes on."""
     from plainview.console.prompt import answer
 
-    with owner_of(state_dir) as owner:
+    with owner_of(state_dir, store) as owner:
         answer(owner, state_dir, approval_id, "deny")
 
 
-def pause(approval_id: ApprovalId, state_dir: StateDir = DEFAULT_STATE_DIR) -> None:
+def pause(approval_id: ApprovalId, state_dir: StateDir = DEFAULT_STATE_DIR, store: StoreUrl = None) -> None:
     """Pause and review: refuse this request, stop its task, and show the task's log."""
     from plainview.console.prompt import answer
 
-    with owner_of(state_dir) as owner:
+    with owner_of(state_dir, store) as owner:
         answer(owner, state_dir, approval_id, "pause")
 
 
-def watch(state_dir: StateDir = DEFAULT_STATE_DIR, as_json: AsJson = False) -> None:
+def watch(state_dir: StateDir = DEFAULT_STATE_DIR, store: StoreUrl = None, as_json: AsJson = False) -> None:
     """Show requests as they are held. At a terminal, ask for an answer to each."""
     import contextlib
     import sys
 
     from plainview.console.prompt import ask_about_each, print_each
 
-    with owner_of(state_dir) as owner, contextlib.suppress(KeyboardInterrupt, EOFError):
+    with owner_of(state_dir, store) as owner, contextlib.suppress(KeyboardInterrupt, EOFError):
         if sys.stdin.isatty() and sys.stdout.isatty() and not as_json:
             ask_about_each(owner, state_dir)
         else:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from plainview.cli.options import StateDir
+from plainview.cli.options import StateDir, StoreUrl
 from plainview.state import DEFAULT_STATE_DIR
 
 
@@ -14,9 +14,10 @@ def register(app: typer.Typer) -> None:
 
 def console(
     state_dir: StateDir = DEFAULT_STATE_DIR,
+    store: StoreUrl = None,
     open_it: Annotated[bool, typer.Option("--open", help="Also open it in your browser.")] = False,
 ) -> None:
-    """Print the link to the web console. If no proxy is running, serve the console until Ctrl-C."""
+    """Print the link to the web console. With --store, or if no proxy is running, serve the console until Ctrl-C."""
     import contextlib
     import sys
 
@@ -26,13 +27,13 @@ def console(
 
     state_dir = prepare_state_dir(state_dir)
     with contextlib.ExitStack() as stack:
-        link = find_link(state_dir)
+        link = "" if store else find_link(state_dir)
         door = None if link else stack.enter_context(contextlib.closing(Door(state_dir)))
         link = door.link if door else link
         print(link, flush=True)
         if open_it:
             open_in_browser(state_dir, link)
         if door:
-            print("No proxy is running, so this command serves the console. Ctrl-C stops it.", file=sys.stderr)
+            print("This command serves the console. Ctrl-C stops it.", file=sys.stderr)
             with contextlib.suppress(KeyboardInterrupt):
-                serve(door.listener, door.token, state_dir)
+                serve(door.listener, door.token, state_dir, store)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from plainview.cli.options import PolicyFile, StateDir, TaskOption, owner_of
+from plainview.cli.options import PolicyFile, StateDir, StoreUrl, TaskOption, owner_of
 from plainview.cli.task import show_task
 from plainview.errors import PlainviewError
 from plainview.state import DEFAULT_STATE_DIR
@@ -30,6 +30,7 @@ def elevate(
     task: TaskOption = None,
     policy: PolicyFile = None,
     state_dir: StateDir = DEFAULT_STATE_DIR,
+    store: StoreUrl = None,
 ) -> None:
     """Let a task act on some origins for a while. It applies to the running proxy at once."""
     from plainview.policy import load_policy
@@ -41,7 +42,7 @@ def elevate(
     known = load_policy(policy).actions.kinds
     if unknown := [name for name in elevation.kinds if name not in known]:
         raise PlainviewError(f"--kind {unknown[0]} is not one of {', '.join(known)}; for your own, give --policy")
-    with owner_of(state_dir) as owner:
+    with owner_of(state_dir, store) as owner:
         if token and not revoke:
             print(owner.token(elevation, task))
         else:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from plainview.cli.options import StateDir, TaskOption, owner_of
+from plainview.cli.options import StateDir, StoreUrl, TaskOption, owner_of
 from plainview.errors import PlainviewError
 from plainview.state import DEFAULT_STATE_DIR
 from plainview.terminal import printable
@@ -31,6 +31,7 @@ def login(
     forget: Annotated[bool, typer.Option("--forget", help="Take every session away from the task.")] = False,
     task_id: TaskOption = None,
     state_dir: StateDir = DEFAULT_STATE_DIR,
+    store: StoreUrl = None,
 ) -> None:
     """Sign in by hand, and pass the session to one task. The proxy keeps the cookies from the agent."""
     from plainview.broker import sign_in
@@ -40,7 +41,7 @@ def login(
     if forget == bool(url or storage_state):
         raise PlainviewError("give a URL to sign in at, or --storage-state FILE; or else --forget alone")
     sites = [_site(text) for text in (url, *(also or ())) if text]
-    with owner_of(state_dir) as owner:
+    with owner_of(state_dir, store) as owner:
         if forget:
             sign_in.forget(owner, task := owner.task(task_id))
             _say(f"Task {task.id} has no session now.")

@@ -13,6 +13,12 @@ StateDir = Annotated[
     Path,
     typer.Option("--state-dir", envvar="PLAINVIEW_STATE_DIR", metavar="DIR", help="Holds the CA and the audit log."),
 ]
+StoreUrl = Annotated[
+    str | None,
+    typer.Option(
+        "--store", envvar="PLAINVIEW_STORE", metavar="URL", help="Tasks are in Valkey or Redis: redis://HOST."
+    ),
+]
 PolicyFile = Annotated[Path | None, typer.Option("--policy", metavar="FILE", help="A policy, in TOML.")]
 Allow = Annotated[
     list[str] | None, typer.Option("--allow", metavar="ORIGIN", help="Allow an origin, besides those in the policy.")
@@ -26,7 +32,7 @@ TaskOption = Annotated[str | None, typer.Option("--task", metavar="ID", help="By
 Observe = Annotated[bool, typer.Option("--observe", help="Log what would be refused, and let it through.")]
 
 
-def owner_of(state_dir: Path) -> "AbstractContextManager[Owner]":
+def owner_of(state_dir: Path, store: str | None = None) -> "AbstractContextManager[Owner]":
     from plainview.tasks.owner import open_owner
 
-    return open_owner(state_dir)
+    return open_owner(state_dir, store)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from plainview.cli.options import Allow, AsJson, PolicyFile, StateDir, owner_of
+from plainview.cli.options import Allow, AsJson, PolicyFile, StateDir, StoreUrl, owner_of
 from plainview.errors import PlainviewError
 from plainview.state import DEFAULT_STATE_DIR
 from plainview.terminal import printable
@@ -43,6 +43,7 @@ def explain(
     allow: Allow = None,
     task: Annotated[str | None, typer.Option(metavar="ID", help="Use this task's state, not a fresh one's.")] = None,
     state_dir: StateDir = DEFAULT_STATE_DIR,
+    store: StoreUrl = None,
     as_json: AsJson = False,
 ) -> None:
     """Say what would become of a request, and name the deciding rule. Nothing is sent."""
@@ -55,7 +56,7 @@ def explain(
     if task:
         from plainview.tasks.memories import Memories
 
-        with owner_of(state_dir) as owner:
+        with owner_of(state_dir, store) as owner:
             state, memory = Memories(owner.tasks).read(owner.task(task).id)
     facts = explain(rules, state, request, time.time(), memory)
     print(json.dumps(facts) if as_json else "\n".join(_lines(facts)))

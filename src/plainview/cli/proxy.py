@@ -4,11 +4,14 @@ import os
 import signal
 import sys
 import threading
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
-from plainview.cli.options import Allow, Observe, PolicyFile, StateDir, UpstreamCa
+from plainview.cli.options import Allow, Observe, PolicyFile, StateDir, StoreUrl, UpstreamCa
+from plainview.errors import PlainviewError
+from plainview.gateway import settings
 from plainview.state import DEFAULT_STATE_DIR
 
 DEFAULT_PORT = 8080
@@ -18,24 +21,74 @@ def register(app: typer.Typer) -> None:
     app.command()(proxy)
 
 
+def _port(help_text: str) -> Any:
+    return typer.Option(min=0, max=65535, metavar="N", help=help_text)
+
+
+def _seconds(help_text: str) -> Any:
+    return typer.Option(min=0, metavar="SECONDS", help=help_text)
+
+
 def proxy(
-    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free port.")] = DEFAULT_PORT,
+    port: Annotated[int, _port("0 picks a free port.")] = DEFAULT_PORT,
     state_dir: StateDir = DEFAULT_STATE_DIR,
     policy: PolicyFile = None,
     allow: Allow = None,
     upstream_ca: UpstreamCa = None,
     observe: Observe = False,
+    store: StoreUrl = None,
+    listen: Annotated[
+        str, typer.Option(envvar="PLAINVIEW_LISTEN", metavar="ADDRESS", help="Beyond loopback, it is a gateway.")
+    ] = "127.0.0.1",
+    gateway: Annotated[bool, typer.Option("--gateway", help="Require proxy credentials on loopback too.")] = False,
+    admin_port: Annotated[int, _port("A gateway's admin API.")] = settings.ADMIN_PORT,
+    status_port: Annotated[int, _port("A gateway's health checks and metrics.")] = settings.STATUS_PORT,
+    drain_delay: Annotated[float, _seconds("A gateway serves this long after SIGTERM.")] = settings.DRAIN_DELAY,
+    drain_timeout: Annotated[float, _seconds("It then waits for requests in flight.")] = settings.DRAIN_TIMEOUT,
+    upstream_proxy: Annotated[
+        str | None, typer.Option(envvar="PLAINVIEW_UPSTREAM_PROXY", metavar="URL", help="Go out through this proxy.")
+    ] = None,
+    ca_cert: Annotated[
+        Path | None, typer.Option(envvar="PLAINVIEW_CA_CERT", metavar="FILE", help="Sign with this CA of your own.")
+    ] = None,
+    ca_key: Annotated[Path | None, typer.Option(envvar="PLAINVIEW_CA_KEY", metavar="FILE", help="Its key.")] = None,
     reserve_port: Annotated[list[int] | None, typer.Option(hidden=True)] = None,
     until_eof: Annotated[bool, typer.Option(hidden=True)] = False,
 ) -> None:
-    """Run the proxy on loopback. By default it allows no origin, and only reads."""
+    """Run the proxy. By default it listens on loopback, allows no origin, and only reads."""
     import asyncio
+    from ipaddress import ip_address
+
+    from plainview.proxy.listening import listen_address
+
+    host, fleet = listen_address(listen), None
+    if gateway or not ip_address(host).is_loopback:
+        fleet = settings.GatewaySettings(admin_port, status_port, drain_delay, drain_timeout)
+        if store:
+            settings.require_shared_secret()
+    if ca_key and not ca_cert:
+        raise PlainviewError("--ca-key needs --ca-cert")
 
     from plainview.proxy.server import ProxyConfig, serve
 
     if until_eof:
         threading.Thread(target=_stop_with_parent, daemon=True).start()
-    asyncio.run(serve(ProxyConfig(port, state_dir, policy, allow or (), upstream_ca, reserve_port or (), observe)))
+    config = ProxyConfig(
+        port=port,
+        state_dir=state_dir,
+        policy=policy,
+        allow=allow or (),
+        upstream_ca=upstream_ca,
+        reserved_ports=reserve_port or (),
+        observe=observe,
+        host=host,
+        store=store,
+        gateway=fleet,
+        upstream_proxy=upstream_proxy,
+        ca_cert=ca_cert,
+        ca_key=ca_key,
+    )
+    asyncio.run(serve(config))
 
 
 def _stop_with_parent() -> None:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from plainview.cli.options import Allow, AsJson, StateDir, owner_of
+from plainview.cli.options import Allow, AsJson, StateDir, StoreUrl, owner_of
 from plainview.state import DEFAULT_STATE_DIR
 
 if TYPE_CHECKING:
@@ -27,64 +27,67 @@ def new(
     budget: Annotated[int | None, typer.Option(envvar="MAX_ACTIONS", min=0, metavar="N", help="Actions.")] = None,
     allow: Allow = None,
     state_dir: StateDir = DEFAULT_STATE_DIR,
+    store: StoreUrl = None,
     as_json: AsJson = False,
 ) -> None:
     """Start a task with a full budget and no history. An earlier task of that name ends."""
-    with owner_of(state_dir) as owner:
+    with owner_of(state_dir, store) as owner:
         task = owner.start(task_id, mode, budget, allow or ())
     show_task(task, as_json)
     if task.policy_mode is None and task_id and not as_json:
         print(f"A proxy serves this task when it is started with TASK_ID={task.id}.")
 
 
-def status(task_id: TaskId = None, state_dir: StateDir = DEFAULT_STATE_DIR, as_json: AsJson = False) -> None:
+def status(
+    task_id: TaskId = None, state_dir: StateDir = DEFAULT_STATE_DIR, store: StoreUrl = None, as_json: AsJson = False
+) -> None:
     """Show a task's grants, budget and taint. `plainview audit show --task ID` has its history."""
-    with owner_of(state_dir) as owner:
+    with owner_of(state_dir, store) as owner:
         show_task(owner.task(task_id), as_json)
 
 
-def list_tasks(state_dir: StateDir = DEFAULT_STATE_DIR, as_json: AsJson = False) -> None:
+def list_tasks(state_dir: StateDir = DEFAULT_STATE_DIR, store: StoreUrl = None, as_json: AsJson = False) -> None:
     """Show every task."""
-    with owner_of(state_dir) as owner:
+    with owner_of(state_dir, store) as owner:
         for task in owner.tasks.all():
             show_task(task, as_json)
 
 
-def clear(task_id: TaskId = None, state_dir: StateDir = DEFAULT_STATE_DIR) -> None:
+def clear(task_id: TaskId = None, state_dir: StateDir = DEFAULT_STATE_DIR, store: StoreUrl = None) -> None:
     """Lift a task's taint, once you have reviewed what it read."""
-    with owner_of(state_dir) as owner:
+    with owner_of(state_dir, store) as owner:
         show_task(owner.clear(task_id))
 
 
-def pause(task_id: TaskId = None, state_dir: StateDir = DEFAULT_STATE_DIR) -> None:
+def pause(task_id: TaskId = None, state_dir: StateDir = DEFAULT_STATE_DIR, store: StoreUrl = None) -> None:
     """Refuse all of a task's requests until it is resumed."""
-    with owner_of(state_dir) as owner:
+    with owner_of(state_dir, store) as owner:
         show_task(owner.pause(task_id))
 
 
-def resume(task_id: TaskId = None, state_dir: StateDir = DEFAULT_STATE_DIR) -> None:
+def resume(task_id: TaskId = None, state_dir: StateDir = DEFAULT_STATE_DIR, store: StoreUrl = None) -> None:
     """Let a paused task go on."""
-    with owner_of(state_dir) as owner:
+    with owner_of(state_dir, store) as owner:
         show_task(owner.resume(task_id))
 
 
-def stop_all(state_dir: StateDir = DEFAULT_STATE_DIR) -> None:
+def stop_all(state_dir: StateDir = DEFAULT_STATE_DIR, store: StoreUrl = None) -> None:
     """Pause every task, and those that start later, until `resume-all`."""
-    with owner_of(state_dir) as owner:
+    with owner_of(state_dir, store) as owner:
         owner.stop_all()
     print("Everything is stopped. To go on: plainview task resume-all")
 
 
-def resume_all(state_dir: StateDir = DEFAULT_STATE_DIR) -> None:
+def resume_all(state_dir: StateDir = DEFAULT_STATE_DIR, store: StoreUrl = None) -> None:
     """Undo `stop-all`. Tasks that were paused one by one stay paused."""
-    with owner_of(state_dir) as owner:
+    with owner_of(state_dir, store) as owner:
         owner.resume_all()
     print("Tasks may run again.")
 
 
-def end(task_id: TaskId = None, state_dir: StateDir = DEFAULT_STATE_DIR) -> None:
+def end(task_id: TaskId = None, state_dir: StateDir = DEFAULT_STATE_DIR, store: StoreUrl = None) -> None:
     """End a task. Its grants go, and its requests are refused."""
-    with owner_of(state_dir) as owner:
+    with owner_of(state_dir, store) as owner:
         show_task(owner.end(task_id))
 
 

@@ -1,4 +1,4 @@
-"""The process that on_demand.py starts. Standard input brings the token, and ends when the proxy does."""
+"""The process that on_demand.py starts. Standard input brings the token and the store, and ends with the proxy."""
 
 import os
 import socket
@@ -15,7 +15,7 @@ def _stop_with_parent() -> None:
 
 
 if __name__ == "__main__":
-    token = sys.stdin.readline().strip()
+    token, _, store_url = sys.stdin.readline().strip().partition(" ")
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     if token:
-        serve(socket.socket(fileno=int(sys.argv[1])), token, Path(sys.argv[2]))
+        serve(socket.socket(fileno=int(sys.argv[1])), token, Path(sys.argv[2]), store_url)

@@ -13,10 +13,10 @@ _RESTART_SECONDS = 2
 
 
 @contextlib.contextmanager
-def console_on_demand(state_dir: Path) -> Iterator[Door]:
+def console_on_demand(state_dir: Path, store_url: str | None = None) -> Iterator[Door]:
     """Needs a running event loop."""
     with contextlib.closing(Door(state_dir)) as door:
-        starter = _Starter(door, state_dir)
+        starter = _Starter(door, state_dir, store_url or "")
         try:
             yield door
         finally:
@@ -24,8 +24,8 @@ def console_on_demand(state_dir: Path) -> Iterator[Door]:
 
 
 class _Starter:
-    def __init__(self, door: Door, state_dir: Path) -> None:
-        self._door, self._state_dir = door, state_dir
+    def __init__(self, door: Door, state_dir: Path, store_url: str) -> None:
+        self._door, self._state_dir, self._store_url = door, state_dir, store_url
         self._loop = asyncio.get_running_loop()
         self._process: subprocess.Popen[bytes] | None = None
         self._timer: asyncio.TimerHandle | None = None
@@ -59,4 +59,4 @@ class _Starter:
             start_new_session=True,
         )
         assert self._process.stdin
-        self._process.stdin.write(f"{self._door.token}\n".encode())
+        self._process.stdin.write(f"{self._door.token} {self._store_url}\n".encode())

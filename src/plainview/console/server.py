@@ -29,8 +29,8 @@ _HEADERS = {
 }
 
 
-def serve(listener: socket.socket, token: str, state_dir: Path) -> None:
-    with open_owner(state_dir) as owner:
+def serve(listener: socket.socket, token: str, state_dir: Path, store_url: str | None = None) -> None:
+    with open_owner(state_dir, store_url) as owner:
         _Server(listener, token, Api(owner, state_dir)).serve_forever()
 
 

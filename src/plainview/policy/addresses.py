@@ -7,6 +7,7 @@ from typing import Literal
 from plainview.policy.decision import Decision, refusal
 from plainview.policy.origins import Origin, is_address
 from plainview.policy.patterns import Reach
+from plainview.policy.sites import has_public_suffix
 
 type AddressKind = Literal["public", "private", "loopback", "special"]
 
@@ -44,6 +45,14 @@ def refuse_address(origin: Origin, reach: Reach, address: str) -> Decision | Non
     reason = f"{origin} leads to a {_DESCRIPTIONS[kind]} address, which the pattern that allows it does not cover."
     if kind == "special":
         return refusal("not-allowed", reason, "Only a policy that lists the address itself can open it.", rule=RULE)
+    return refusal("not-allowed", reason, "If it is yours, name it in the policy:", f'allow = ["{origin}"]', RULE)
+
+
+def refuse_unresolved(origin: Origin, reach: Reach) -> Decision | None:
+    """For a name that only an upstream proxy can resolve: `*` does not cover one that can't be public."""
+    if reach != "public" or has_public_suffix(origin.host):
+        return None
+    reason = f"{origin} is not a public name, which the pattern that allows it does not cover."
     return refusal("not-allowed", reason, "If it is yours, name it in the policy:", f'allow = ["{origin}"]', RULE)
 
 

@@ -120,6 +120,9 @@ class Memory:
     def __contains__(self, fact: bytes) -> bool:
         return fact in self._permits.members or fact in self._shown.members
 
+    def secrets(self) -> tuple[Secret, ...]:
+        return tuple(secret for owners in self._owners.values() for secret in owners)
+
     def has_secrets_of(self, site: str) -> bool:
         return site in self._per_site
 

@@ -19,6 +19,10 @@ def site_of(host: str) -> str:
     return ".".join(host.split(".")[-suffix.count(".") - 2 :])
 
 
+def has_public_suffix(host: str) -> bool:
+    return "." in host and not host.endswith(".arpa") and bool(_suffix_list().extract_str(host).suffix)
+
+
 def site_of_url(url: str) -> str | None:
     origin = origin_of(url)
     return site_of(origin.host) if origin else None

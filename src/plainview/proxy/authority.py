@@ -21,8 +21,12 @@ def prepare_ca(state_dir: Path) -> Path:
         folder.mkdir(mode=0o700, exist_ok=True)
         if not (folder / f"{CONF_BASENAME}-ca.pem").exists():
             certs.CertStore.create_store(folder, CONF_BASENAME, KEY_SIZE, organization="plainview", cn="plainview CA")
-        _replace(state_dir / CA_FILE, (folder / f"{CONF_BASENAME}-ca-cert.pem").read_bytes())
+        publish_ca(state_dir, (folder / f"{CONF_BASENAME}-ca-cert.pem").read_bytes())
     return folder
+
+
+def publish_ca(state_dir: Path, certificate: bytes) -> None:
+    _replace(state_dir / CA_FILE, certificate)
 
 
 def trusted_roots(state_dir: Path, upstream_ca: Path) -> Path:

@@ -5,6 +5,7 @@ from plainview.policy.decision import Decision, refusal
 from plainview.policy.origins import is_address
 from plainview.proxy.block_page import failure_page
 from plainview.proxy.exchange import Exchange, RefusedError
+from plainview.proxy.listening import is_this_machine
 from plainview.proxy.pins import resolve
 from plainview.proxy.stage import Stage
 
@@ -29,8 +30,8 @@ class Dial(Stage):
 
     def _refuse(self, exchange: Exchange, address: str) -> Decision | None:
         origin = exchange.request.origin
-        this_machine = classify_address(address) == "loopback" or address == exchange.flow.client_conn.sockname[0]
-        if this_machine and origin.port in self.runtime.own_ports:
+        is_own_port = origin.port in self.runtime.own_ports
+        if is_own_port and (classify_address(address) == "loopback" or is_this_machine(address)):
             return refusal("not-allowed", f"{origin} belongs to plainview itself.", "No policy allows this.")
         # Without the egress stage, as in addons/strip.py, the owner has asked for no limits.
         return refuse_address(origin, exchange.decision.reach, address) if exchange.decision else None

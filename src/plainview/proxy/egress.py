@@ -18,6 +18,7 @@ from plainview.proxy.observe import record_observation
 from plainview.proxy.searching import carried_by, off_loop_if, weight
 from plainview.proxy.stage import Stage
 from plainview.proxy.task_state import follow_task, refresh_task
+from plainview.tasks import StoreError
 
 # Quick, so that it can run inside the store's atomic step. Whatever is slow was done in making it.
 type _Judge = Callable[[Task], Decision]
@@ -49,7 +50,7 @@ class Egress(Stage):
             await self._enforce(exchange, exchange.request, self._download_judge)
 
     async def message(self, exchange: Exchange, message: WebSocketMessage) -> None:
-        exchange.policy = self.runtime.policy  # A socket outlives reloads, pauses and elevations.
+        exchange.policy = self.runtime.policy_of(exchange.task)  # A socket outlives reloads, pauses and elevations.
         await follow_task(self.runtime, exchange)
         if message.from_client:
             request = replace(exchange.request, body=message.content, is_message=True)
@@ -73,6 +74,8 @@ class Egress(Stage):
         runtime, decide_for = self.runtime, await make_judge(exchange, request)
         decision = decide_for(exchange.task)
         is_action = decision.spends or (decision.verdict == "hold" and decision.rule != open_web.RULE)
+        if is_action and exchange.stale:
+            raise StoreError("no action is judged by what was last known of a task")
         if is_action and exchange.task.handovers:
             decision = await runtime.call(self._redeem, exchange, request, decide_for)
         elif decision.spends:
@@ -107,7 +110,7 @@ class Egress(Stage):
         if not answer.allowed:
             return answer
         # The task may have been stopped, or the policy have changed, while the request waited.
-        exchange.policy = self.runtime.policy
+        exchange.policy = self.runtime.policy_of(exchange.task)
         await refresh_task(self.runtime, exchange)
         decide_for = await make_judge(exchange, request)
 

@@ -41,6 +41,8 @@ class Exchange:
     # The page on whose behalf the proxy itself makes this request. The body is then for the proxy, and not cleaned.
     parent: "Exchange | None" = None
     memory: Memory = NO_MEMORY
+    # The store was away, so the task and its memory are as they were last known.
+    stale: bool = False
     # The request or message that was last searched for secrets, and what it carries.
     searched: tuple[Request, Carried] | None = None
     # Set when this is the agent's call to its own model.

@@ -19,6 +19,7 @@ _OUTCOMES = {
     "denied": "Its owner denied it.",
     "gone": "It was withdrawn, or its one approval has been used.",
     "pending": "Nobody answered in time.",
+    "draining": "This replica is stopping; send the request again.",
 }
 
 log = structlog.get_logger()
@@ -37,7 +38,7 @@ async def hold(runtime: Runtime, exchange: Exchange, request: Request, decision:
     # A client that has left must not use up the approval, which is then kept for its retry.
     while not exchange.abandoned:
         outcome = await runtime.call(runtime.approvals.collect, approval)
-        if outcome != "pending" or time.time() >= asked.deadline:
+        if outcome != "pending" or time.time() >= asked.deadline or runtime.draining:
             break
         await asyncio.sleep(_POLL_SECONDS)
     if outcome == "approved":
@@ -45,7 +46,7 @@ async def hold(runtime: Runtime, exchange: Exchange, request: Request, decision:
     if outcome == "pending":
         remedy = f"Run `plainview approvals approve {approval.id}`, and the same request will pass once."
         decision = replace(decision, remedy=f"{remedy} {decision.remedy}")
-    return _refused(decision, _OUTCOMES[outcome])
+    return _refused(decision, _OUTCOMES["draining" if outcome == "pending" and runtime.draining else outcome])
 
 
 async def _approval_for(runtime: Runtime, exchange: Exchange, request: Request, decision: Decision) -> Approval:

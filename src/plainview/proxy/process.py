@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -64,12 +65,15 @@ class ProxyProcess:
             self.state_dir = Path(folder).expanduser()
             errors = stack.enter_context(tempfile.TemporaryFile("w+"))
             command = [sys.executable, "-P", "-m", "plainview", "proxy", f"--state-dir={folder}", "--until-eof"]
+            # A proxy with a throwaway folder has throwaway tasks.
+            unwanted = {"PLAINVIEW_LISTEN"} if self._given_state_dir else {"PLAINVIEW_LISTEN", "PLAINVIEW_STORE"}
             self._process = subprocess.Popen(
                 command + self._arguments,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,
                 text=True,
+                env={name: value for name, value in os.environ.items() if name not in unwanted},
                 start_new_session=True,
             )
             reader = threading.Thread(target=self._read_events, args=(self._process.stdout,), daemon=True)

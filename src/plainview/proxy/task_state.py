@@ -16,6 +16,7 @@ from plainview.proxy.record import record_message
 from plainview.proxy.runtime import Runtime
 from plainview.proxy.stage import Stage
 from plainview.tasks import StoreError
+from plainview.tasks.store import LostStateError
 from plainview.tasks.tokens import HEADER, read_elevation
 
 _MAX_ALERT_URL = 500
@@ -31,9 +32,12 @@ class TaskState(Stage):
         if exchange.parent:
             exchange.task, exchange.memory = exchange.parent.task, exchange.parent.memory
             return
-        await refresh_task(self.runtime, exchange)
-        if token := exchange.request.headers.get(HEADER):
+        await self.load(exchange)
+        if not exchange.answered and (token := exchange.request.headers.get(HEADER)):
             await self._present(exchange, token)
+
+    async def load(self, exchange: Exchange) -> None:
+        await refresh_task(self.runtime, exchange)
 
     async def _present(self, exchange: Exchange, token: str) -> None:
         runtime, task = self.runtime, exchange.task
@@ -87,13 +91,19 @@ async def follow_task(runtime: Runtime, exchange: Exchange) -> None:
 
 async def refresh_task(runtime: Runtime, exchange: Exchange) -> None:
     """Without the store, the task is taken for private, and the last that was known of it stands."""
-    task_id = exchange.task.id
+    task_id, admitted = exchange.task.id, exchange.task
     try:
         exchange.task, exchange.memory = await runtime.call(runtime.memories.read, task_id)
+        exchange.stale = False
+    except LostStateError:
+        raise
     except StoreError as error:
         log.error("the task store is unavailable", reason=str(error))
         last_known, exchange.memory = runtime.memories.last_known(task_id)
         exchange.task = last_known.but(private="the task store is unavailable", elevations=())
+        exchange.stale = True
+    if admitted.login and exchange.task.run != admitted.run:  # Credentials are for one run, and not for its name.
+        exchange.task = admitted.but(status="ended")
 
 
 async def report_findings(runtime: Runtime, exchange: Exchange, findings: Sequence[Finding]) -> None:

@@ -58,6 +58,9 @@ class EmbeddedStore:
             elif after != before:
                 self._db.execute("REPLACE INTO documents VALUES (?, ?)", (key, after))
 
+    def expire(self, key: str, seconds: int) -> None:
+        """Kept: a task that has ended must not start afresh under its name because time has passed."""
+
     def scan(self, prefix: str) -> list[str]:
         with self._guarded():
             rows = self._db.execute("SELECT value FROM documents WHERE key >= ? AND key < ?", (prefix, prefix + "\x7f"))

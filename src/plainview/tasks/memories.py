@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from plainview.policy.memory import DIGEST_BYTES, Lesson, Memory, Secret, needle_of
 from plainview.policy.task import Task
 from plainview.tasks.registry import Tasks, memory_journals
-from plainview.tasks.store import News, StoreError
+from plainview.tasks.store import LostStateError, News, StoreError
 
 MAX_CACHED_TASKS = 256
 # Entries that the journals of permits and of shown URLs keep. That of secrets keeps all.
@@ -43,7 +43,6 @@ class Memories:
         self._on_secret = on_secret
         self._copies: OrderedDict[str, _Copy] = OrderedDict()
         self._lock = threading.Lock()
-        self._key: AESGCM | None = None
 
     def read(self, task_id: str) -> tuple[Task, Memory]:
         """A task and its memory as they now stand, as a rule in one round trip. Raises StoreError."""
@@ -53,6 +52,8 @@ class Memories:
             while task.run != copy.task.run or not copy.cursors:
                 self._begin(copy, task)
                 task, news = self._tasks.get_with_news(task_id, copy.cursors)
+            if task.first_use != copy.task.first_use:  # The run was put back after a loss, but not its journals.
+                copy.unsaved += Lesson(copy.memory.secrets(), user_agent=copy.memory.user_agent)
             copy.task = task
             if task.status == "ended":
                 self._begin(copy, task)
@@ -65,6 +66,15 @@ class Memories:
         """What to go on while the store is away."""
         copy = self._copy(task_id)
         return copy.task, copy.memory
+
+    def peek(self, task_id: str) -> Task | None:
+        """The task as it was last read, if it was. Unlike `last_known`, it makes no room for a new name."""
+        copy = self._copies.get(task_id)
+        return copy.task if copy else None
+
+    def forget(self, task_id: str) -> None:
+        with self._lock:
+            self._copies.pop(task_id, None)
 
     def teach(self, task: Task, lesson: Lesson) -> None:
         """Add a lesson to the memory of this run of a task, and make the task private if the lesson says so.
@@ -142,19 +152,18 @@ class Memories:
     def _open(self, journal: str, entry: bytes) -> Lesson:
         remedy = "start the task afresh with `plainview task new`"
         if not entry.startswith(_FORMAT):
-            raise StoreError(f"the task's memory was written by a newer plainview; upgrade, or {remedy}")
+            raise LostStateError(f"the task's memory was written by a newer plainview; upgrade, or {remedy}")
         nonce, sealed = entry[1 : 1 + _NONCE_BYTES], entry[1 + _NONCE_BYTES :]
         try:
             fields = json.loads(self._cipher().decrypt(nonce, sealed, journal.encode()))
         except (InvalidTag, ValueError) as error:
-            raise StoreError(f"the task's memory is damaged, or its key has changed; {remedy}") from error
+            raise LostStateError(f"the task's memory is damaged, or its key has changed; {remedy}") from error
         secrets = tuple(Secret(secret["value"], secret["site"], secret["kind"]) for secret in fields["secrets"])
         permits, shown = (tuple(_digests(fields[name])) for name in ("permits", "shown"))
         return Lesson(secrets, permits, shown, user_agent=fields["user_agent"])
 
     def _cipher(self) -> AESGCM:
-        self._key = self._key or AESGCM(self._store.secret("memory"))
-        return self._key
+        return AESGCM(self._store.secret("memory"))
 
 
 def _digests(text: str) -> Iterator[bytes]:

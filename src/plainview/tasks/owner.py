@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -37,10 +37,16 @@ class Owner:
         raise PlainviewError(f"there is no task named {task_id} here (known: {known})")
 
     def start(
-        self, task_id: str | None = None, mode: str | None = None, budget: int | None = None, allow: Sequence[str] = ()
+        self,
+        task_id: str | None = None,
+        mode: str | None = None,
+        budget: int | None = None,
+        allow: Sequence[str] = (),
+        fields: Mapping[str, object] = {},
     ) -> Task:
+        """`fields` are further fields of the task, such as a gateway's `login`."""
         with _user_input():
-            task = self.tasks.start(task_id_or_default(task_id), mode, budget, allow)
+            task = self.tasks.start(task_id_or_default(task_id), mode, budget, allow, fields)
         self.approvals.withdraw(task.id)
         return self._logged("task-started", task, mode=task.mode, budget=budget, allow=list(allow))
 
@@ -102,10 +108,10 @@ class Owner:
 
 
 @contextmanager
-def open_owner(state_dir: Path = DEFAULT_STATE_DIR) -> Iterator[Owner]:
-    """Act on the tasks of the proxy that uses this folder. Changes apply to it at once."""
+def open_owner(state_dir: Path = DEFAULT_STATE_DIR, store_url: str | None = None) -> Iterator[Owner]:
+    """Act on the tasks of the proxy that uses this folder, or this shared store. Changes apply to it at once."""
     state_dir = prepare_state_dir(state_dir)
-    with closing(open_store(state_dir)) as store, AuditLog(state_dir) as audit:
+    with closing(open_store(state_dir, store_url)) as store, AuditLog(state_dir) as audit:
         yield Owner(store, audit)
 
 

@@ -16,15 +16,24 @@ from plainview.tasks.store import News, Store
 MAX_ALERTS = 20
 MAX_TAINTED_ORIGINS = 200
 MAX_ELEVATIONS = 100
+ENDED_KEPT_SECONDS = 86400
 STOPPED = "everything was stopped"
 _STOP_KEY = "stopped"
 _TASK_ID = re.compile(r"[A-Za-z0-9][\w.@-]{0,127}", re.ASCII)
 
 
+class TaskRunningError(PlainviewError):
+    """Starting the task would take its credentials from an agent that is still at work."""
+
+
+def is_task_id(text: str) -> bool:
+    return bool(_TASK_ID.fullmatch(text))
+
+
 def task_id_or_default(given: str | None = None) -> str:
     """The given name, else TASK_ID, else the default. Raises PlainviewError."""
     task_id = (given or os.environ.get("TASK_ID", "")).strip() or DEFAULT_TASK
-    if not _TASK_ID.fullmatch(task_id):
+    if not is_task_id(task_id):
         raise PlainviewError(f"{task_id!r} can't name a task: use up to 128 letters, digits, '.', '_', '@' and '-'")
     return task_id
 
@@ -57,19 +66,29 @@ class Tasks:
             return changed[-1].model_dump_json()
 
         self.store.update(_key(task_id), apply)
+        if changed[-1].status == "ended":
+            self.store.expire(_key(task_id), ENDED_KEPT_SECONDS)
         return changed[-1]
 
     def start(
-        self, task_id: str, mode: str | None = None, budget: int | None = None, origins: Sequence[str] = ()
+        self,
+        task_id: str,
+        mode: str | None = None,
+        budget: int | None = None,
+        origins: Sequence[str] = (),
+        fields: Mapping[str, object] = {},
     ) -> Task:
         """Begin afresh under this name. Whatever an earlier run was granted, spent or read is gone."""
 
         earlier: list[Task] = []
 
         def restart(old: Task) -> Task:
+            if "login" in fields and old.login and old.status != "ended":
+                raise TaskRunningError(f"the task {task_id} has not ended; end it first, or choose another id")
             earlier.append(old)
             inherited = {"policy_mode": old.policy_mode, "policy_budget": old.policy_budget}
-            return self._fresh(task_id).but(mode=mode, budget=budget, origins=origins, **inherited)
+            grants = {"mode": mode, "budget": budget, "origins": origins, "first_use": ""}
+            return self._fresh(task_id).but(**{**inherited, **grants, **fields})
 
         task = self.change(task_id, restart)
         self._forget(earlier[-1])
@@ -77,7 +96,7 @@ class Tasks:
 
     def end(self, task_id: str) -> Task:
         ended = self.change(
-            task_id, lambda task: task.but(status="ended", elevations=(), origins=(), mode=None, session="")
+            task_id, lambda task: task.but(status="ended", elevations=(), origins=(), mode=None, session="", policy="")
         )
         self._forget(ended)
         return ended
@@ -147,7 +166,7 @@ class Tasks:
             self.store.drop(journal)
 
     def _fresh(self, task_id: str) -> Task:
-        task = Task(id=task_id, run=secrets.token_hex(8), started=time.time())
+        task = Task(id=task_id, run=secrets.token_hex(8), started=time.time(), first_use=secrets.token_hex(8))
         return task.but(status="paused", pause_reason=STOPPED) if self.all_stopped() else task
 
 

@@ -12,6 +12,10 @@ class StoreError(PlainviewError):
     """The store could not be read or written. Nothing may be assumed to have been granted."""
 
 
+class LostStateError(StoreError):
+    """The store answers, but what it should hold is gone or can't be read. Waiting will not mend that."""
+
+
 @dataclass(frozen=True, slots=True)
 class News:
     """The entries of a journal after some cursor, and the cursor to pass next time."""
@@ -34,6 +38,10 @@ class Store(Protocol):
         """Replace a document atomically; None is absence. `change` may run more than once, or raise to abort."""
         ...
 
+    def expire(self, key: str, seconds: int) -> None:
+        """Let the store forget a document after this time, unless it is changed before."""
+        ...
+
     def scan(self, prefix: str) -> list[str]:
         """Every document whose key starts so."""
         ...
@@ -51,7 +59,12 @@ class Store(Protocol):
     def close(self) -> None: ...
 
 
-def open_store(state_dir: Path) -> Store:
+def open_store(state_dir: Path, url: str | None = None, *, resident: bool = False) -> Store:
+    """The server at `url`, else the folder's own store. A proxy is `resident`. Raises PlainviewError."""
+    if url:
+        from plainview.tasks.valkey import ValkeyStore
+
+        return ValkeyStore(url, state_dir, resident=resident)
     from plainview.tasks.embedded import EmbeddedStore
 
     return EmbeddedStore(state_dir)

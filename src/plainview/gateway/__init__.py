@@ -1,0 +1,1 @@
+"""The proxy for a fleet: credentials that name the task, an admin API, health, metrics and draining."""

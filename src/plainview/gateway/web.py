@@ -1,0 +1,109 @@
+"""The small HTTP server behind the admin and status ports. It has its own threads, and never holds up the proxy."""
+
+import contextlib
+import json
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+from urllib.parse import unquote
+
+import structlog
+
+# On every answer. A gateway refuses to deliver a response that has it.
+SERVICE_HEADER = "Plainview-Service"
+MAX_BODY_BYTES = 256 << 10
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Call:
+    method: str
+    path: tuple[str, ...]
+    authorization: str
+    body: bytes
+    peer: str
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    body: bytes
+    media_type: str = "text/plain; charset=utf-8"
+
+
+def json_reply(value: object, status: int = HTTPStatus.OK) -> Reply:
+    return Reply(status, json.dumps(value).encode() + b"\n", "application/json")
+
+
+def error_reply(status: int, reason: str) -> Reply:
+    return json_reply({"error": reason}, status)
+
+
+@contextlib.contextmanager
+def serving(listener: socket.socket, answer: Callable[[Call], Reply]) -> Iterator[None]:
+    with _Server(listener, answer) as server:
+        threading.Thread(target=server.serve_forever, args=(0.2,), daemon=True).start()
+        try:
+            yield
+        finally:
+            server.shutdown()
+
+
+class _Server(ThreadingHTTPServer):
+    def __init__(self, listener: socket.socket, answer: Callable[[Call], Reply]) -> None:
+        super().__init__(listener.getsockname()[:2], _Handler, bind_and_activate=False)
+        self.socket.close()
+        self.socket, self.answer = listener, answer
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: _Server
+    timeout = 10
+
+    def handle(self) -> None:
+        with contextlib.suppress(ConnectionError):
+            super().handle()
+
+    def do_GET(self) -> None:
+        reply = self._reply()
+        self.send_response(reply.status)
+        self.send_header("Content-Type", reply.media_type)
+        self.send_header("Content-Length", str(len(reply.body)))
+        if reply.status == HTTPStatus.UNAUTHORIZED:
+            self.send_header("WWW-Authenticate", "Bearer")
+        self.end_headers()
+        self.wfile.write(reply.body)
+
+    def do_POST(self) -> None:
+        self.do_GET()
+
+    def do_DELETE(self) -> None:
+        self.do_GET()
+
+    def end_headers(self) -> None:
+        self.send_header(SERVICE_HEADER, "1")
+        self.send_header("Cache-Control", "no-store")
+        super().end_headers()
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """What a caller changes is in the audit log."""
+
+    def _reply(self) -> Reply:
+        length = self.headers.get("Content-Length", "0").strip()
+        if not length.isdecimal() or "Transfer-Encoding" in self.headers:
+            return error_reply(HTTPStatus.LENGTH_REQUIRED, "send the body with a Content-Length")
+        if float(length) > MAX_BODY_BYTES:
+            return error_reply(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"a body may have {MAX_BODY_BYTES >> 10} KiB")
+        path = tuple(map(unquote, self.path.partition("?")[0].strip("/").split("/")))
+        body = self.rfile.read(int(length))
+        call = Call(self.command, path, self.headers.get("Authorization", ""), body, self.client_address[0])
+        try:
+            return self.server.answer(call)
+        except Exception as error:
+            log.error("internal error", reason=repr(error), exc_info=error)
+            return error_reply(HTTPStatus.INTERNAL_SERVER_ERROR, "plainview failed; see its log")

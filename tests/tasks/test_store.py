@@ -1,0 +1,144 @@
+"""Both stores keep the same promises, and the shared one a few more."""
+
+import contextlib
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from support.proxy import eventually
+from support.valkey import Valkey
+
+from plainview.errors import PlainviewError
+from plainview.policy.memory import Lesson, Secret
+from plainview.tasks import StoreError, Tasks, open_store, valkey
+from plainview.tasks.memories import Memories
+from plainview.tasks.recovery import SECRETS_LOST, RecoveringTasks
+from plainview.tasks.store import LostStateError
+
+SECRET = "0123456789abcdef" * 2
+COOKIE = Secret("9f86d081884c7d659a2feaa0c55ad015", "example.test", "cookie")
+
+
+@pytest.fixture(scope="module")
+def server():
+    with Valkey() as server:
+        yield server
+
+
+@pytest.fixture
+def replica(server, tmp_path):
+    """Opens the shared store as another proxy would, with a state folder of its own."""
+    server.client.flushall()
+    with contextlib.ExitStack() as stack:
+
+        def replica():
+            store = open_store(Path(tempfile.mkdtemp(dir=tmp_path)), server.url, resident=True)
+            return stack.enter_context(contextlib.closing(store))
+
+        yield replica
+
+
+@pytest.fixture(params=["embedded", "shared", "shared with a secret"])
+def connect(request, replica, tmp_path, monkeypatch):
+    if "secret" in request.param:
+        monkeypatch.setenv("PLAINVIEW_SECRET", SECRET)
+    with contextlib.ExitStack() as stack:
+        embedded = request.param == "embedded"
+        yield (lambda: stack.enter_context(contextlib.closing(open_store(tmp_path)))) if embedded else replica
+
+
+def test_updates_from_several_connections_are_atomic(connect):
+    def count(store):
+        for _ in range(30):
+            store.update("n", lambda n: str(int(n or 0) + 1))
+
+    stores = [connect() for _ in range(3)]
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(count, stores * 2))
+    assert stores[0].read("n")[0] == "180"
+    assert len({store.secret("seal") for store in stores}) == 1
+    assert stores[0].secret("seal") != stores[0].secret("memory")
+
+
+def test_documents_are_listed_deleted_and_left_alone_by_a_change_that_fails(connect):
+    store = connect()
+    for key in ("a/1", "a/2", "a/3", "ab/1"):
+        store.update(key, lambda _, key=key: f"é {key}")
+    store.update("a/2", lambda _: None)
+    with pytest.raises(ZeroDivisionError):
+        store.update("a/1", lambda _: str(1 / 0))
+    assert (store.scan("a/"), store.scan("b/"), store.read("a/2")[0]) == (["é a/1", "é a/3"], [], None)
+
+
+def test_a_journal_gives_only_what_is_new_and_keeps_its_bound(connect):
+    store = connect()
+    for entry in (b"a", b"b", b"\xff"):
+        store.append("j", entry, keep=2)
+    news = store.read("n", {"j": ""})[1]["j"]
+    assert (news.entries, store.read("n", {"j": news.cursor})[1]["j"].entries) == ([b"b", b"\xff"], [])
+    store.append("j", b"d")
+    assert store.read("n", {"j": news.cursor})[1]["j"].entries == [b"d"]
+    store.drop("j")
+    assert store.read("n", {"j": ""})[1]["j"].entries == []
+
+
+def test_an_ended_task_expires_unless_it_is_started_again(replica, server):
+    tasks, key = Tasks(replica()), "plainview:1:document:task/t"
+    tasks.end("t")
+    assert server.client.ttl(key) > 0
+    tasks.start("t")
+    assert server.client.ttl(key) == -1
+
+
+def test_with_a_secret_the_store_shows_nothing_and_takes_no_other(replica, server, monkeypatch):
+    monkeypatch.setenv("PLAINVIEW_SECRET", SECRET)
+    tasks = Tasks(replica())
+    task = tasks.start("t", origins=["https://intranet.example.test"])
+    assert "intranet" not in server.contents()
+    server.client.set("plainview:1:document:task/t", task.but(budget=10**6).model_dump_json())
+    with pytest.raises(LostStateError):
+        tasks.find("t")
+    for other in (SECRET.upper(), ""):
+        monkeypatch.setenv("PLAINVIEW_SECRET", other)
+        with pytest.raises(StoreError, match="the same PLAINVIEW_SECRET"):
+            replica().read("n")
+
+
+def test_secrets_whose_key_has_gone_are_not_taken_for_none(replica):
+    memories = Memories(Tasks(first := replica()))
+    memories.teach(memories.read("t")[0], Lesson((COOKIE,)))
+    first.close()
+    with pytest.raises(LostStateError, match="task new"):
+        Memories(Tasks(replica())).read("t")
+
+
+def test_a_hung_store_is_waited_for_once(replica, server, monkeypatch):
+    monkeypatch.setattr(valkey, "TIMEOUT_SECONDS", 1)
+    with server.hung():
+        store = replica()
+        with pytest.raises(StoreError):
+            store.read("n")
+        with pytest.raises(StoreError, match="does not answer"):
+            store.read("n")
+
+    def answers():
+        with contextlib.suppress(StoreError):
+            return store.read("n")
+
+    eventually(answers)
+
+
+def test_a_restarted_proxy_puts_back_a_lost_task_and_pauses_it_if_it_had_secrets(replica, server, tmp_path):
+    store, losses = replica(), []
+    RecoveringTasks(store, tmp_path, "t", losses.append).change("t", lambda t: t.but(spent=2, private="it logged in"))
+    server.client.flushall()
+    task, _ = RecoveringTasks(store, tmp_path, "t", losses.append).get_with_news("t", {})
+    assert (task.spent, task.pause_reason, losses) == (2, SECRETS_LOST, [task])
+
+
+@pytest.mark.parametrize("url", ["localhost", "http://h", "redis://:hunter22@h:x", "redis://h/db", "redis://h?x=1"])
+def test_a_bad_url_is_named_without_its_password(tmp_path, url):
+    with pytest.raises(PlainviewError, match=r"^--store: write") as raised:
+        open_store(tmp_path, url)
+    assert "hunter22" not in str(raised.value)
