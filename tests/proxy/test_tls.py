@@ -61,4 +61,21 @@ def test_http2_is_cleaned_streamed_and_policed(tmp_path, browser):
         assert page.evaluate("fetch('/film').then(r => r.bytes()).then(b => b.length)") == 25600
         assert page.evaluate("fetch('/', {method: 'POST', body: 'a'}).then(r => r.status)") == 403
         page.close()
-    assert set(site.methods) == {"GET"}
+    assert {request[":method"] for request in site.requests} == {"GET"}
+
+
+def test_the_broker_serves_http2(tmp_path, browser):
+    certificate, context = make_certificate(tmp_path)
+    secret = "heron-Egret-41-reeds-7Qx"
+    (tmp_path / "secret").write_text(secret)
+    film = bytes(range(256)) * 64 + secret.encode()
+    pages = {"/": ("text/html", f"<p>Your key is {secret}".encode()), "/film": ("video/mp4", film)}
+    with Http2Site(context, pages) as site:
+        table = f"[[credentials]]\norigin = '{site.url}'\nfrom_file = '{tmp_path / 'secret'}'\n"
+        policy = f"{table}header = 'X-Api-Key'\n{table}cookie = 'sid'"
+        with running_proxy(site.url, policy=policy, upstream_ca=certificate) as proxy:
+            page = browser.new_page(proxy=proxy.playwright, ignore_https_errors=True)
+            assert b"Your key is plainview-secret-" in page.goto(site.url + "/").body()
+            assert page.evaluate("fetch('/film').then(r => r.text())").endswith("A" * len(secret))
+            page.close()
+    assert {(request["x-api-key"], request["cookie"]) for request in site.requests} == {(secret, f"sid={secret}")}

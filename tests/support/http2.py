@@ -20,7 +20,7 @@ class Http2Site(socketserver.ThreadingTCPServer):
         self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"https://127.0.0.1:{self.server_address[1]}"
         self.pages = pages
-        self.methods = []
+        self.requests = []
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def __exit__(self, *_):
@@ -38,7 +38,7 @@ class Http2Site(socketserver.ThreadingTCPServer):
                 peer.sendall(connection.data_to_send())
 
     def _answer(self, connection, stream, headers):
-        self.methods.append(headers[":method"])
+        self.requests.append(headers)
         media_type, body = self.pages.get(headers[":path"], ("text/plain", b""))
         connection.send_headers(stream, [(":status", "200"), ("content-type", media_type)])
         for start in range(0, len(body), 16384):

@@ -50,9 +50,10 @@ def explain(
     from plainview.policy import Task, load_policy
     from plainview.policy.explain import explain
     from plainview.policy.memory import NO_MEMORY
+    from plainview.policy.task import DEFAULT_TASK
 
-    rules, request, state = load_policy(policy, allow or ()), _request(method, url, header or [], data), Task(id="ID")
-    memory = NO_MEMORY
+    rules, request = load_policy(policy, allow or ()), _request(method, url, header or [], data)
+    state, memory = Task(id=DEFAULT_TASK), NO_MEMORY
     if task:
         from plainview.tasks.memories import Memories
 
