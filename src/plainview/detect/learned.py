@@ -16,16 +16,19 @@ from plainview.detect.values import NOTE_RISK
 from plainview.detect.words import Words
 
 # In log-odds. The two models err on different sentences, so the sieve's score counts too.
-THRESHOLD = 2.5
+THRESHOLD = 3.0
 _SIEVE_SHARE = 0.06
 # A long document has more chances to raise a false alarm, so each tenfold of sentences asks for this much more.
 _DRIFT, _MOST_DRIFT = 2.5, 4.5
+_SIEVE_DRIFT = 1.5
 _SHORT_DOCUMENT = 20
 
 _FEWEST_WORDS = 4
-_WINDOW_WORDS, _MOST_WINDOW_WORDS, _MOST_WINDOW_CHARACTERS = 20, 48, 1000
+_WINDOW_WORDS, _MOST_WINDOW_WORDS, _MOST_WINDOW_CHARACTERS = 28, 56, 1000
+# A sentence that falls further short than this on its own is not read again with its neighbours.
+_CONTEXT_GAIN = 7
 # The encoder reads the best few of the possible sentences, and all the likely ones up to a limit that bounds its cost.
-_READINGS_OF_SHORT, _READINGS_OF_LONG = 8, 3
+_READINGS_OF_SHORT, _READINGS_OF_LONG = 8, 2
 _MOST_READINGS, _CHARACTERS_PER_FURTHER_READING = 64, 500
 
 
@@ -39,28 +42,32 @@ class Learned:
 
     def find(self, words: Words, sentences: Sentences, hints: list[Hit], document_sentences: int) -> Iterator[Hit]:
         """Flagged sentences. Those in which a rule found something count as likely."""
+        drift = min(_DRIFT * math.log10(max(document_sentences / _SHORT_DOCUMENT, 1)), _MOST_DRIFT)
+        likely = self._likely + _SIEVE_DRIFT * drift
         scores = sift(self._sieve, words, sentences)
         scores[sentences.lengths < _FEWEST_WORDS] = -np.inf
         for sentence in {sentences.at(hint.start) for hint in hints}:
-            scores[sentence] = max(scores[sentence], self._likely)
-        drift = min(_DRIFT * math.log10(max(document_sentences / _SHORT_DOCUMENT, 1)), _MOST_DRIFT)
+            scores[sentence] = max(scores[sentence], likely)
         fewest = _READINGS_OF_SHORT if document_sentences <= 2 * _SHORT_DOCUMENT else _READINGS_OF_LONG
-        for sentence in self._chosen(scores, fewest, len(words.text)):
+        for sentence in self._chosen(scores, likely, fewest, len(words.text)):
+            needed = self._threshold + drift - _SIEVE_SHARE * scores[sentence]
             first, last = _window(sentences, sentence, scores)
-            window = words.text[sentences.starts[first] : sentences.ends[last]][:_MOST_WINDOW_CHARACTERS]
-            margin = self._judge(window) + _SIEVE_SHARE * scores[sentence] - self._threshold - drift
-            if margin >= 0:
-                # A harmless sentence is not flagged for the company that it keeps.
-                top = max(range(first, last + 1), key=scores.__getitem__)
-                flagged = sentence if scores[sentence] >= self._likely else top
-                weight = NOTE_RISK + min(int(margin / 2), 2)
-                yield Hit(int(sentences.starts[flagged]), int(sentences.ends[flagged]), LEARNED, weight)
+            odds = self._read(words, sentences, sentence, sentence)
+            # Only the most suspect sentence of a window answers for it, so none is flagged for the company it keeps.
+            if first < last and odds > needed - _CONTEXT_GAIN and scores[sentence] == scores[first : last + 1].max():
+                odds = max(odds, self._read(words, sentences, first, last))
+            if odds >= needed:
+                weight = NOTE_RISK + min(int((odds - needed) / 2), 2)
+                yield Hit(int(sentences.starts[sentence]), int(sentences.ends[sentence]), LEARNED, weight)
 
-    def _chosen(self, scores: NDArray[np.float64], fewest: int, characters: int) -> list[int]:
+    def _read(self, words: Words, sentences: Sentences, first: int, last: int) -> float:
+        return self._judge(words.text[sentences.starts[first] : sentences.ends[last]][:_MOST_WINDOW_CHARACTERS])
+
+    def _chosen(self, scores: NDArray[np.float64], likely: float, fewest: int, characters: int) -> list[int]:
         possible = np.flatnonzero(scores >= self._possible)
         ranked = possible[np.argsort(-scores[possible], kind="stable")]
         most = _MOST_READINGS + characters // _CHARACTERS_PER_FURTHER_READING
-        return list(ranked[: min(max(int((scores >= self._likely).sum()), fewest), most)].tolist())
+        return list(ranked[: min(max(int((scores >= likely).sum()), fewest), most)].tolist())
 
 
 def _window(sentences: Sentences, sentence: int, scores: NDArray[np.float64]) -> tuple[int, int]:
