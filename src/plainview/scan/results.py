@@ -6,6 +6,7 @@ from typing import Any
 from plainview.content import clean, sniff
 from plainview.content.charset import decode_html, decode_text
 from plainview.content.codings import decompress
+from plainview.content.css.limits import MAX_SHEETS
 from plainview.content.media import media_type
 from plainview.content.values import Cleaned, Document, Finding, MissingSheetsError, Settings, UnreadableError
 from plainview.detect.values import NOTE_RISK
@@ -14,7 +15,6 @@ from plainview.scan.inputs import Input
 from plainview.scan.locate import line_numbers
 from plainview.scan.sheets import read_sheet, sheet_name
 
-MAX_SHEETS = 500
 # A program that looks only at the risk must not take a failure for a clean result.
 ERROR_RISK = 10
 

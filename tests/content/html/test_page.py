@@ -8,7 +8,8 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 from support.cleaning import ASIDE, ORDER, in_tags, restored, run, text_of
 
-from plainview.content.values import UnreadableError
+from plainview.content import clean
+from plainview.content.values import Document, MissingSheetsError, Settings, UnreadableError
 from plainview.detect.values import DetectorSettings
 
 WORDS = ASIDE.split()
@@ -194,6 +195,15 @@ def test_a_short_label_for_screen_readers_stays():
 def test_other_short_names_of_controls_stay(markup, stays):
     """A name may stand elsewhere on the page, or give way to an icon."""
     assert ("heron" in text_of(page(markup))) == stays
+
+
+def test_a_page_that_waited_for_its_sheets_is_cleaned_afresh_each_time():
+    """Its tree is kept for the next call only, which changes it."""
+    document = Document(page(f"<link rel=stylesheet href=a.css><p>{ASIDE}").encode(), "text/html", url="http://a.test/")
+    with pytest.raises(MissingSheetsError):
+        clean(document, Settings(), {})
+    for sheet, stays in ((Document(b"p{display:none}", "text/css"), False), (None, True)):
+        assert (b"heron" in clean(document, Settings(), {"http://a.test/a.css": sheet}).body) == stays
 
 
 def test_an_icon_does_not_split_a_sentence():

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from plainview.content.css.colors import color
-from plainview.content.css.lengths import NUMBER, VIEWPORT_WIDTH, length, number
+from plainview.content.css.lengths import NUMBER, VIEWPORT_HEIGHT, VIEWPORT_WIDTH, length, number
 from plainview.content.css.page import DOCUMENT, Page
 from plainview.content.css.paint import Palette, layered, union
 from plainview.content.css.shapes import transform
@@ -14,6 +14,7 @@ from plainview.content.css.style import Styles
 
 _NUMBER = re.compile(NUMBER, re.IGNORECASE)
 _REFERENCE = re.compile(r"""#([^\s)"']+)""")
+_PLAIN_RECT = frozenset({"width", "height", "fill"})
 _SHAPES = ("rect", "circle", "ellipse", "path", "polygon", "polyline", "line")
 
 
@@ -57,7 +58,11 @@ class Drawings:
 
     def behind(self, element: int) -> Palette:
         """The colours of all the shapes in the drawing, since any of them may be behind the text."""
-        page, drawing = self._page, self.setting(element).drawing
+        behind = self._styles[element].context.ground.behind
+        return union(behind, layered(self._palette(self.setting(element).drawing), behind))
+
+    def _palette(self, drawing: int) -> Palette:
+        page = self._page
         if drawing not in self._palettes:
             palette: Palette = frozenset()
             for shape in range(drawing, page.ends[drawing]):
@@ -66,8 +71,27 @@ class Drawings:
                 elif page.tags[shape] in _SHAPES:
                     palette = union(palette, self._colors(shape))
             self._palettes[drawing] = palette
-        behind = self._styles[element].context.ground.behind
-        return union(behind, layered(self._palettes[drawing], behind))
+        return self._palettes[drawing]
+
+    def on_backdrop(self, element: int) -> Palette:
+        """All that may be behind the text if the drawing opens with a plain rectangle that fills it; else None."""
+        page, drawing = self._page, self.setting(element).drawing
+        rect = drawing + 1
+        if page.tags[drawing] != "svg" or page.tags[rect : rect + 1] != ["rect"]:
+            return None
+        is_plain = page.attributes[rect].keys() <= _PLAIN_RECT and len(self._styles[rect].box.values) == 1
+        colors = self._colors(rect)
+        if not (is_plain and self._fills(rect, drawing) and colors and all(paint.alpha == 1 for paint in colors)):
+            return None
+        return layered(self._palette(drawing), colors)
+
+    def _fills(self, rect: int, drawing: int) -> bool:
+        page, box = self._page, self._styles[drawing].box
+        sizes = [_pixels(box.values.get(name) or page.attribute(drawing, name)) for name in ("width", "height")]
+        left, top, *sizes = view if len(view := self._view_box(drawing)) == 4 else (0, 0, *sizes)
+        given = [page.attribute(rect, name) for name in ("width", "height")]
+        covers = all(own == "100%" or _pixels(own) >= size for own, size in zip(given, sizes, strict=True))
+        return covers and left == top == 0 and box.values.get("overflow-x") == "hidden"
 
     def _colors(self, shape: int) -> Palette:
         style = self._styles[shape]
@@ -126,27 +150,38 @@ class Drawings:
         base = _pixels(given) if given else math.nan if is_follower else inherited
         return base + _pixels(self._page.attribute(element, "d" + name) or "0")
 
+    def _view_box(self, drawing: int) -> list[float]:
+        written = self._page.attribute(drawing, "viewBox") or self._page.attribute(drawing, "viewbox")
+        return [float(value) for value in _NUMBER.findall(written)]
+
     def _enter(self, element: int, setting: Setting) -> Setting:
         box, page = self._styles[element].box, self._page
         width, height = (_pixels(box.values.get(name) or page.attribute(element, name)) for name in ("width", "height"))
-        view = [
-            float(value)
-            for value in _NUMBER.findall(page.attribute(element, "viewBox") or page.attribute(element, "viewbox"))
-        ]
+        view = self._view_box(element)
         is_clipped = box.values.get("overflow-x", "hidden") in ("hidden", "clip") and box.role == "svg"
-        zoom, window = (
-            1.0,
-            (0.0, 0.0, VIEWPORT_WIDTH * 2 if math.isnan(width) else width, math.inf if math.isnan(height) else height),
-        )
+        # With no height at all it gets 150 pixels in a page, and the window as a file.
+        is_unsized = box.among == "flow" and not box.has("height") and not page.attribute(element, "height")
+        tallest = VIEWPORT_HEIGHT * 2 if is_unsized and not box.has("min-height") else math.inf
+        zoom = 1.0
+        window = (0.0, 0.0, VIEWPORT_WIDTH * 2 if math.isnan(width) else width, height if height >= 0 else tallest)
         if len(view) == 4 and view[2] > 0 and view[3] > 0:
             zoom = max(window[2] / view[2], 0 if math.isnan(height) else height / view[3])
-            slack = 10 * max(view[2:])  # A drawing shows more than its view box when their proportions differ.
-            window = (view[0] - slack, view[1] - slack, view[0] + slack, view[1] + slack)
+            window = _around(view, width, height)
         if is_clipped and (width <= 1 or height <= 1):
             zoom = 0.0
         return setting._replace(
             drawing=setting.drawing or element, zoom=setting.zoom * zoom, window=window if is_clipped else None
         )
+
+
+def _around(view: list[float], width: float, height: float) -> tuple[float, float, float, float]:
+    """A drawing shows more than its view box when their proportions differ, or when the page squeezes it."""
+    left, top, across, down = view
+    slack = [10 * max(across, down)] * 2
+    if width > 0 and height > 0:
+        scale = min(width / across, height / down)
+        slack = [width / scale, height / scale]
+    return left - slack[0], top - slack[1], left + across + slack[0], top + down + slack[1]
 
 
 def _pixels(text: str) -> float:

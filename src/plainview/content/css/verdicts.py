@@ -105,6 +105,8 @@ class Judge:
         ink, opacity = _ink(context), context.effects.opacity
         if not stands_out(ink, None, opacity):
             return Concealment("transparent")
+        if context.svg and not context.ground.filters and (backdrop := self._drawings.on_backdrop(element)):
+            return None if stands_out(ink, backdrop, opacity) else _LOW_CONTRAST
         if stands_out(ink, context.ground.behind, opacity):
             return None
         if context.in_drawing and stands_out(ink, self._drawings.behind(element), opacity):
