@@ -13,6 +13,7 @@ from typing import Any, TypedDict, Unpack
 
 from plainview.browser import lockdown
 from plainview.browser.chromium import ChromiumProcess
+from plainview.browser.gateway import Gateway, signed_in
 from plainview.browser.locate import find_chromium
 from plainview.errors import PlainviewError
 from plainview.proxy.process import ProxyProcess
@@ -57,15 +58,32 @@ def start_browser(**options: Unpack[Options]) -> Iterator[ProtectedBrowser]:
     with contextlib.ExitStack() as stack:
         with _reserve(options.get("cdp_port", 0)) as cdp_port:
             proxy = stack.enter_context(_proxy(options, cdp_port))
-        sandboxed = _use_sandbox(options.get("sandbox", True))
-        optional = {
-            "--headless": headless,
-            "--disable-remote-fonts": options.get("block_fonts", False),
-            "--no-sandbox": not sandboxed,
-        }
-        switches = [*lockdown.switches(proxy.port, proxy.ca), *(name for name, wanted in optional.items() if wanted)]
-        chromium = stack.enter_context(ChromiumProcess(program, switches, cdp_port))
-        yield ProtectedBrowser(f"http://127.0.0.1:{cdp_port}", proxy, chromium, sandboxed)
+        chromium, sandboxed = _chromium(program, headless, options, cdp_port, proxy.port, proxy.ca)
+        yield ProtectedBrowser(f"http://127.0.0.1:{cdp_port}", proxy, stack.enter_context(chromium), sandboxed)
+
+
+@contextlib.contextmanager
+def start_behind(gateway: Gateway, options: Options) -> Iterator[tuple[str, ChromiumProcess, bool]]:
+    """The same Chromium behind a gateway: its CDP URL, its process, and whether it has its sandbox."""
+    program, headless = find_chromium(), _is_headless(options.get("headless"))
+    with contextlib.ExitStack() as stack:
+        with _reserve(options.get("cdp_port", 0)) as cdp_port:
+            port, ca = stack.enter_context(signed_in(gateway))
+        chromium, sandboxed = _chromium(program, headless, options, cdp_port, port, ca)
+        yield f"http://127.0.0.1:{cdp_port}", stack.enter_context(chromium), sandboxed
+
+
+def _chromium(
+    program: Path, headless: bool, options: Options, cdp_port: int, proxy_port: int, ca: Path
+) -> tuple[ChromiumProcess, bool]:
+    sandboxed = _use_sandbox(options.get("sandbox", True))
+    optional = {
+        "--headless": headless,
+        "--disable-remote-fonts": options.get("block_fonts", False),
+        "--no-sandbox": not sandboxed,
+    }
+    switches = [*lockdown.switches(proxy_port, ca), *(name for name, wanted in optional.items() if wanted)]
+    return ChromiumProcess(program, switches, cdp_port), sandboxed
 
 
 def _proxy(options: Options, cdp_port: int) -> ProxyProcess:

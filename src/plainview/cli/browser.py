@@ -5,13 +5,16 @@ import signal
 import sys
 import time
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from plainview.cli.options import Allow, Observe, PolicyFile, StateDir, UpstreamCa
 from plainview.errors import PlainviewError
 from plainview.state import DEFAULT_STATE_DIR
+
+if TYPE_CHECKING:
+    from plainview.browser.protected import Options
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -37,25 +40,27 @@ def browser(
     no_sandbox: Annotated[
         bool, typer.Option("--no-sandbox", help="Run without Chromium's sandbox, where it can't be set up.")
     ] = False,
+    gateway: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Use this gateway as TASK_ID, with TASK_PASSWORD, and start no proxy."),
+    ] = None,
+    gateway_ca: Annotated[str | None, typer.Option(metavar="FILE|URL", help="The gateway's CA certificate.")] = None,
 ) -> None:
     """Start the proxy and a throwaway Chromium behind it, and print the CDP URL."""
-    from plainview.browser.protected import start_browser
+    from plainview.browser.protected import Options, start_browser
 
     for number in STOP_SIGNALS:
         signal.signal(number, _stop)
-    with start_browser(
-        allow=allow or (),
-        policy=policy,
-        state_dir=state_dir,
-        upstream_ca=upstream_ca,
-        observe=observe,
-        port=port,
-        cdp_port=cdp_port,
-        headless=headless,
-        block_fonts=block_fonts,
-        sandbox=not no_sandbox,
-        on_event=_show,
-    ) as running:
+    options = Options(cdp_port=cdp_port, headless=headless, block_fonts=block_fonts, sandbox=not no_sandbox)
+    if gateway:
+        if policy or allow or upstream_ca or observe or not gateway_ca:
+            raise PlainviewError(
+                "--gateway needs --gateway-ca, and takes no policy options: the gateway has the policy"
+            )
+        _behind_gateway(gateway, gateway_ca, options)
+        return
+    options |= Options(allow=allow or (), policy=policy, state_dir=state_dir, upstream_ca=upstream_ca, observe=observe)
+    with start_browser(**options | Options(port=port, on_event=_show)) as running:
         _announce(running.cdp_url, running.chromium.ws_url, running.sandboxed)
         while running.proxy.running and running.chromium.running:
             time.sleep(0.2)
@@ -63,6 +68,20 @@ def browser(
             raise PlainviewError("the proxy stopped, so the browser was closed")
         if running.chromium.crashed:
             raise PlainviewError("Chromium crashed, so the proxy was stopped")
+
+
+def _behind_gateway(url: str, ca: str, options: "Options") -> None:
+    from plainview.browser.gateway import Gateway
+    from plainview.browser.protected import start_behind
+    from plainview.environment import secret_from_env
+
+    task, password = (secret_from_env(name, "--gateway") for name in ("TASK_ID", "TASK_PASSWORD"))
+    with start_behind(Gateway(url, ca, task, password), options) as (cdp_url, chromium, sandboxed):
+        _announce(cdp_url, chromium.ws_url, sandboxed)
+        while chromium.running:
+            time.sleep(0.2)
+        if chromium.crashed:
+            raise PlainviewError("Chromium crashed")
 
 
 def _stop(*_: object) -> None:
