@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from PIL import Image
-from support.proxy import eventually
+from support.proxy import eventually, running_proxy
+from support.valkey import Valkey
 from typer.testing import CliRunner
 
 from plainview import GatedPage, PlainviewError
@@ -211,6 +212,17 @@ def test_without_a_callback_a_step_waits_among_the_approvals(proxy):
         owner.answer(eventually(owner.approvals.pending)[0].id, "approved")
         waiting.result()
         assert [handover.approval for handover in owner.task().handovers] == [None]
+
+
+def test_a_gate_can_share_a_proxys_remote_store(site):
+    with (
+        Valkey() as valkey,
+        running_proxy(site.url, policy=ACTING, arguments=[f"--store={valkey.url}"]) as proxy,
+        Gate(proxy.state_dir, store=valkey.url) as gate,
+    ):
+        gate.check(Step("click", site.url))
+        proxy.fetch(f"{site.url}/notes", "POST", b"")
+        assert (posts(site), gate.owner.task().spent) == (["/notes"], 1)
 
 
 def test_a_gate_needs_a_proxy(tmp_path):

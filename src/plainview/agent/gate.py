@@ -54,19 +54,25 @@ class StepRefusedError(PlainviewError):
 class Gate:
     """The gate for one task of the proxy that uses `state_dir`. Close it, or use it in a `with` block.
 
+    `store` is the URL of the shared store, if the proxy has one.
     `confirm` is called, from another thread, with each step or request that waits for a person. It may be async.
     Any method raises PlainviewError or OSError if the state or the log fails, and the step must then not be taken.
     """
 
     def __init__(
-        self, state_dir: str | Path = DEFAULT_STATE_DIR, *, task: str | None = None, confirm: Confirm | None = None
+        self,
+        state_dir: str | Path = DEFAULT_STATE_DIR,
+        *,
+        task: str | None = None,
+        store: str | None = None,
+        confirm: Confirm | None = None,
     ) -> None:
         folder = prepare_state_dir(Path(state_dir))
         self.task_id = task_id_or_default(task)
         self._folder, self._has_callback = folder, confirm is not None
         self._last_read: dict[str, str] = {}
         with contextlib.ExitStack() as stack:
-            self._store = stack.enter_context(contextlib.closing(open_store(folder)))
+            self._store = stack.enter_context(contextlib.closing(open_store(folder, store)))
             kept = self.policy.audit
             settings = AuditSettings(
                 kept.rotate_mb << 20, kept.retention_days, mask_personal_data=kept.mask_personal_data
@@ -223,7 +229,8 @@ class Gate:
         fields = {name: getattr(approval, name) for name in ("task", "method", "url", "reason", "summary")}
         self.owner.audit.append("held", approval=approval.id, **fields)
         if not self._has_callback:
-            command = f"plainview approvals approve {approval.id} --state-dir {shlex.quote(str(self._folder))}"
+            place = "--store URL" if self._store.remote else f"--state-dir {shlex.quote(str(self._folder))}"
+            command = f"plainview approvals approve {approval.id} {place}"
             logger.warning("plainview: %s It waits for: %s", printable(approval.summary), command)
         # A webhook's address may be in the proxy's environment alone. The approvals page shows the step all the same.
         with contextlib.suppress(PlainviewError):

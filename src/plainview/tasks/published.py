@@ -15,7 +15,9 @@ def published_policy(store: Store, task_id: str) -> Policy:
     """Raises PlainviewError."""
     document, _ = store.read(_key(task_id))
     if document is None:
-        raise PlainviewError(f"no proxy has served the task {task_id} from this state folder; start the proxy first")
+        raise PlainviewError(
+            f"no proxy has served the task {task_id} from this state folder or store; start the proxy first"
+        )
     return _parse(document)
 
 
