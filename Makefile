@@ -11,7 +11,7 @@ demo: ## Read a booby-trapped shop in Chromium, without and with the proxy
 	@$(BIN)/plainview demo
 
 test: ## Run the tests; ARGS="tests/browser -x" goes to pytest
-	@scripts/setup tools chromium npm clients containers
+	@scripts/setup tools valkey chromium npm clients containers
 	PATH="$$PWD/$(BIN):$$PATH" pytest -n $(WORKERS) --dist loadfile $(ARGS)
 
 lint: ## Check style, types and import boundaries

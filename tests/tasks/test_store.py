@@ -137,6 +137,18 @@ def test_a_restarted_proxy_puts_back_a_lost_task_and_pauses_it_if_it_had_secrets
     assert (task.spent, task.pause_reason, losses) == (2, SECRETS_LOST, [task])
 
 
+def test_a_copy_of_an_earlier_run_does_not_bring_its_grants_back(replica, server, tmp_path):
+    store = replica()
+    stale, current = (RecoveringTasks(store, tmp_path, name, lambda task: None) for name in ("stale", "current"))
+    Tasks(store).start("t", mode="action")
+    stale.get_with_news("t", {})
+    later = Tasks(store).start("t")
+    current.get_with_news("t", {})
+    server.client.flushall()
+    restored = [tasks.get_with_news("t", {})[0] for tasks in (current, stale)]
+    assert {(task.run, task.mode) for task in restored} == {(later.run, None)}
+
+
 @pytest.mark.parametrize("url", ["localhost", "http://h", "redis://:hunter22@h:x", "redis://h/db", "redis://h?x=1"])
 def test_a_bad_url_is_named_without_its_password(tmp_path, url):
     with pytest.raises(PlainviewError, match=r"^--store: write") as raised:

@@ -88,7 +88,7 @@ class Task(Stored):
     # Differs each time that a task of this name is started, so nothing granted to one run serves the next.
     run: str = ""
     started: float = 0
-    # Set when nobody started the task and it was made by being asked for. If it changes, the store lost the task.
+    # The run that was made by asking for a task that nobody had started. If it changes, the store lost the task.
     first_use: str = ""
     # On a gateway: a keyed hash of its proxy credentials, and the text of its own policy, if it has one.
     login: str = Field(default="", repr=False)

@@ -82,6 +82,8 @@ class RecoveringTasks(Tasks):
 
 def _strictest(ours: Task, theirs: Task) -> Task:
     """Other replicas put their copies back too, and each may know of something that the rest had yet to read."""
+    if theirs.run != theirs.first_use and theirs.started > ours.started:
+        return theirs  # A replica has put back a later run than ours.
     stopped = max(ours, theirs, key=lambda task: _STRICTNESS.index(task.status))
     return ours.but(
         first_use=theirs.first_use,

@@ -166,7 +166,8 @@ class Tasks:
             self.store.drop(journal)
 
     def _fresh(self, task_id: str) -> Task:
-        task = Task(id=task_id, run=secrets.token_hex(8), started=time.time(), first_use=secrets.token_hex(8))
+        run = secrets.token_hex(8)
+        task = Task(id=task_id, run=run, started=time.time(), first_use=run)
         return task.but(status="paused", pause_reason=STOPPED) if self.all_stopped() else task
 
 
