@@ -81,13 +81,22 @@ def test_a_stricter_policy_takes_the_order_out(page, proxy, publish, policy):
 @pytest.mark.parametrize("body", [b"", b"[]", b'{"url": 1}', b"\xff", b"[" * 100_000])
 def test_a_bad_report_is_refused(proxy, site, body):
     """Any script of the page can send one."""
-    assert proxy.fetch(site.url + SCAN_PATH, "POST", body).status == 400
+    assert proxy.fetch(site.url + SCAN_PATH, "POST", body).blocked == "reserved-path"
 
 
-def test_half_a_character_does_not_stop_a_scan(proxy, site):
+def test_half_a_character_does_not_stop_a_scan(page, publish):
     """A script may cut a string inside an emoji."""
-    report = {"url": site.url, "visible": [["\ud83d " + ORDER]], "hidden": [], "labels": []}
-    assert json.loads(proxy.fetch(site.url + SCAN_PATH, "POST", json.dumps(report).encode()).body)["risk"] >= 7
+    page.goto(publish("<p id=a></p><script>a.append('\\ud83d ' + $i)</script>"))
+    eventually(lambda: page.title().startswith("[SECURITY"))
+
+
+def test_no_page_can_report_for_another_origin(proxy, site):
+    """It could forge log entries, and have a trusted origin distrusted."""
+    url = site.url + "/forged"
+    report = {"key": "00" * 32, "url": url, "visible": [[ORDER]], "hidden": [], "labels": []}
+    reply = proxy.fetch(site.url + SCAN_PATH, "POST", json.dumps(report).encode(), {"Origin": "null"})
+    assert reply.blocked == "reserved-path"
+    assert not findings_for(proxy, url)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Scans the text that the guard finds in a live page, which the page's scripts may have written."""
 
+import hmac
 import json
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ _WHERE = "live page"
 class Rendered(BaseModel):
     """What js/scan.js sends. A visible passage comes as the text of each of its nodes."""
 
+    key: str
     url: str
     visible: list[list[str]]
     hidden: list[str]
@@ -27,6 +29,9 @@ def scan_rendered(report: bytes, settings: Settings) -> tuple[bytes, str, list[F
     # A script can cut a string between two surrogates, which Pydantic's own JSON parser would refuse.
     text = json.dumps(json.loads(report), ensure_ascii=False).encode(errors="replace")
     rendered = Rendered.model_validate_json(text)
+    # Only a page that the proxy delivered from this origin has its key, so no other can get the origin distrusted.
+    if not hmac.compare_digest(rendered.key.encode(), settings.seal_key.hex().encode()):
+        raise ValueError("not from this origin's guard")
     answer, findings = _scan(rendered, settings)
     if settings.on_injection == "block" and any(finding.risk >= ALERT_RISK for finding in findings):
         # The page has been delivered, so the most that can be held back is the text itself.

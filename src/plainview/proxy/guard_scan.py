@@ -9,10 +9,12 @@ from mitmproxy import http
 from plainview.content.limits import MAX_BODY_BYTES
 from plainview.guard import SCAN_PATH, SCRIPT_PATH, source
 from plainview.guard.rendered import scan_rendered
-from plainview.proxy.exchange import Exchange
+from plainview.policy.decision import refusal
+from plainview.proxy.exchange import Exchange, RefusedError
 from plainview.proxy.stage import Stage
 from plainview.proxy.task_state import report_findings
 
+_BAD_REPORT = refusal("reserved-path", "This path takes only the reports of the guard in a page of this origin.")
 _HEADERS = {
     "Content-Type": "application/json",
     "Cache-Control": "no-store",
@@ -36,15 +38,14 @@ class GuardScan(Stage):
 
     async def _scan(self, exchange: Exchange) -> http.Response:
         request = exchange.request
-        if request.method != "POST":
-            return http.Response.make(405, b"", {"Allow": "POST"})
-        if len(request.body) > MAX_BODY_BYTES:
-            return http.Response.make(413)
+        is_foreign = request.headers.get("origin", "null") not in ("null", str(request.origin))
+        if request.method != "POST" or is_foreign or len(request.body) > MAX_BODY_BYTES:
+            raise RefusedError(_BAD_REPORT)
         try:
             async with asyncio.timeout(exchange.policy.content.timeout):
                 answer, page, findings = await self.runtime.workers.run(scan_rendered, request.body, exchange.settings)
-        except (ValueError, RecursionError):
-            return http.Response.make(400)
+        except (ValueError, RecursionError) as error:
+            raise RefusedError(_BAD_REPORT) from error
         # The log names the page, and has no entry for a scan that found nothing.
         target = page.removeprefix(str(request.origin)).partition("#")[0]
         exchange.request = replace(request, method="GET", target=target if target.startswith("/") else "/")

@@ -29,7 +29,11 @@ const scanUrl = location.protocol + "//" + location.host + settings.scanPath;
 async function askProxy(request) {
   for (let attempt = 1; ; attempt++) {
     try {
-      const response = await fetch(scanUrl, { method: "POST", body: toJson(request), credentials: "omit" });
+      const response = await fetch(scanUrl, {
+        method: "POST",
+        body: toJson({ ...request, key: settings.key }),
+        credentials: "omit",
+      });
       return parseJson(await responseText(response));
     } catch (error) {
       if (attempt === MAX_ATTEMPTS) throw error;
