@@ -99,13 +99,14 @@ class Sight:
         return letters > 2 and min(width, height) > 0 and is_squeezed
 
     def _has_ink(self, word: Sequence[Glyph]) -> bool:
-        strengths = [
-            int(region(ink, glyph.box).max(initial=0))
-            for glyph in word
-            if glyph.placed and (ink := self._ink.get(glyph.placed)) is not None
-        ]
-        traces = sum(strength >= _TRACE for strength in strengths)
-        return max(strengths, default=0) >= _CONTRAST and 2 * traces >= len(word)
+        strongest = traces = 0
+        for glyph in word:
+            if glyph.placed and (ink := self._ink.get(glyph.placed)) is not None:
+                strength = int(region(ink, glyph.box).max(initial=0))
+                strongest, traces = max(strongest, strength), traces + (strength >= _TRACE)
+                if strongest >= _CONTRAST and 2 * traces >= len(word):
+                    return True
+        return False
 
     def _why_no_ink(self, word: Sequence[Glyph], placed: Placed, box: Box) -> str:
         *colour, alpha = placed.colour
