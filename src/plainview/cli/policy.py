@@ -24,14 +24,27 @@ def register(app: typer.Typer) -> None:
 
 
 def suggest(
+    capture: Annotated[
+        Path | None, typer.Argument(metavar="[CAPTURE]", help="A capture to go by, in place of the audit log.")
+    ] = None,
+    allow: Annotated[
+        list[str] | None, typer.Option(metavar="ORIGIN", help="A private address in the capture that is yours.")
+    ] = None,
     state_dir: StateDir = DEFAULT_STATE_DIR,
     task: Annotated[str | None, typer.Option(metavar="ID", help="Only this task's requests.")] = None,
 ) -> None:
-    """Print the smallest policy under which a run with --observe would have passed, for review."""
+    """Print the smallest policy under which a run with --observe, or a capture, would have passed."""
     from plainview.audit.sightings import read_sightings
     from plainview.policy.suggest import suggest
 
-    print(suggest(read_sightings(state_dir, task)), end="")
+    if not capture:
+        print(suggest(read_sightings(state_dir, task)), end="")
+        return
+    from plainview.replay.sightings import sightings_in_capture
+
+    sightings, is_whole = sightings_in_capture(capture, allow or (), task)
+    print(suggest(sightings), end="")
+    raise typer.Exit(0 if is_whole else 2)
 
 
 def explain(

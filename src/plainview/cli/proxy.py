@@ -52,6 +52,7 @@ def proxy(
         Path | None, typer.Option(envvar="PLAINVIEW_CA_CERT", metavar="FILE", help="Sign with this CA of your own.")
     ] = None,
     ca_key: Annotated[Path | None, typer.Option(envvar="PLAINVIEW_CA_KEY", metavar="FILE", help="Its key.")] = None,
+    record: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the traffic to a new capture.")] = None,
     reserve_port: Annotated[list[int] | None, typer.Option(hidden=True)] = None,
     until_eof: Annotated[bool, typer.Option(hidden=True)] = False,
 ) -> None:
@@ -87,6 +88,7 @@ def proxy(
         upstream_proxy=upstream_proxy,
         ca_cert=ca_cert,
         ca_key=ca_key,
+        record=record,
     )
     asyncio.run(serve(config))
 

@@ -10,6 +10,8 @@ from plainview.policy import Request
 from plainview.proxy.exchange import Exchange
 from plainview.proxy.pipeline import PARENT_KEY
 
+# Where a replayed flow keeps the coroutine function that answers in the network's place.
+SOURCE_KEY = "plainview-source"
 _URL_PUNCTUATION = "!$%&'()*+,/:;=?@[]^|"
 
 
@@ -23,6 +25,13 @@ async def fetch(page: Exchange, url: str, headers: Mapping[str, str]) -> Exchang
     flow.request.headers = http.Headers(Host=origin.authority)
     flow.request.headers.update(headers)
     flow.metadata[PARENT_KEY] = page
+    await page.flow.metadata.get(SOURCE_KEY, _send)(flow)
+    exchange = Exchange.of(flow)
+    assert exchange
+    return exchange
+
+
+async def _send(flow: http.HTTPFlow) -> None:
     handler = ReplayHandler(flow, ctx.options)
     flow.client_conn = handler.client
     try:
@@ -31,6 +40,3 @@ async def fetch(page: Exchange, url: str, headers: Mapping[str, str]) -> Exchang
         for transport in handler.transports.values():
             if transport.handler:
                 transport.handler.cancel()
-    exchange = Exchange.of(flow)
-    assert exchange
-    return exchange

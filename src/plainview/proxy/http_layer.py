@@ -55,7 +55,7 @@ class ResponseChunkHook(commands.StartHook):
     chunk: Chunk
 
 
-def _too_large(what: str, limit: int) -> Decision:
+def too_large(what: str, limit: int) -> Decision:
     return refusal("too-large", f"The {what} is larger than the {limit >> 20} MiB that plainview can inspect.")
 
 
@@ -84,7 +84,7 @@ class InspectedStream(layers.HttpStream):
     def state_consume_request_body(self, event: events.Event) -> CommandGenerator[None]:
         if isinstance(event, RequestData):
             if not self.flow.response and len(self.request_body_buf) + len(event.data) > MAX_REQUEST_BYTES:
-                self.exchange.refuse(_too_large("request", MAX_REQUEST_BYTES))
+                self.exchange.refuse(too_large("request", MAX_REQUEST_BYTES))
             if self.flow.response:  # Refused: read on, so that the client gets to hear why, but keep nothing.
                 self.request_body_buf.clear()
                 return
@@ -107,7 +107,7 @@ class InspectedStream(layers.HttpStream):
         if exchange.route is Route.UNDECIDED:
             yield from self._route(complete)
         if not exchange.answered and not exchange.streaming and len(self.response_body_buf) > MAX_BODY_BYTES:
-            exchange.refuse(_too_large("response", MAX_BODY_BYTES))
+            exchange.refuse(too_large("response", MAX_BODY_BYTES))
         if exchange.answered:
             yield from self._answer_early(hang_up=not complete)
         elif exchange.streaming:
@@ -142,7 +142,7 @@ class InspectedStream(layers.HttpStream):
             yield from self._fail("The origin closed the connection, or did not answer in HTTP.", hang_up=False)
 
     def _route(self, complete: bool) -> CommandGenerator[None]:
-        self.exchange.route = _route_of(self.exchange, bytes(self.response_body_buf), complete)
+        self.exchange.route = route_of(self.exchange, bytes(self.response_body_buf), complete)
         if self.exchange.route is not Route.UNDECIDED:
             yield ResponseRoutedHook(self.exchange)
 
@@ -185,7 +185,7 @@ class InformationalSkippingClient(layers.Http1Client):
         yield from super().read_headers(event)
 
 
-def _route_of(exchange: Exchange, first_bytes: bytes, complete: bool) -> Route:
+def route_of(exchange: Exchange, first_bytes: bytes, complete: bool) -> Route:
     headers, destination = exchange.response.headers, exchange.request.destination
     content_type = headers.get("content-type", "")
     if (complete and not first_bytes) or (exchange.parent and destination == "resource"):

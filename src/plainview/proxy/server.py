@@ -61,6 +61,7 @@ class ProxyConfig:
     ca_cert: Path | None = None
     # By default the key is in the certificate's file.
     ca_key: Path | None = None
+    record: Path | None = None
 
     def load_policy(self) -> Policy:
         policy = load_policy(self.policy, self.allow, observe=self.observe)
@@ -158,6 +159,10 @@ class _Server:
             substitutes[Dial] = dial = ChainedDial(runtime, upstream)
             after.append(dial.tunnels)
         pipeline = Pipeline(runtime, [substitutes.get(stage) or stage(runtime) for stage in STAGES])
+        if self._config.record:
+            from plainview.replay.recording import with_recording
+
+            return [*before, *with_recording(pipeline, self._config.record), *after]
         return [*before, pipeline, *after]
 
     def _start(self, job: Coroutine[Any, Any, None]) -> None:

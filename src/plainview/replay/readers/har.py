@@ -1,0 +1,125 @@
+"""HAR, entry by entry. mitmproxy's own reader loads the whole file, and gives up at the first odd entry."""
+
+import base64
+import io
+import re
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from types import SimpleNamespace
+from typing import Any
+from urllib.parse import urlencode
+
+import ijson
+from mitmproxy import http
+from mitmproxy.exceptions import OptionsError
+from mitmproxy.io.har import fix_headers
+
+from plainview.replay.entry import Entry, Fault, Message, may_have_body, request_to, response_with
+
+type _Json = dict[str, Any]
+type _Attached = Callable[[str], bytes | None]
+
+_CHARSET = re.compile(r";\s*charset\s*=[^;]*", re.IGNORECASE)
+_LOCAL_URL = re.compile(r"(?:data|blob|about|file|chrome|devtools|[a-z]+-extension):", re.IGNORECASE)
+# Playwright names an attached body by its hash. Any other name could lead to a file that is not the capture's.
+_ATTACHMENT = re.compile(r"[0-9a-f]{40}(?:\.\w+)?")
+_TEXT_OPCODE = 1
+
+
+def read_har(stream: io.BufferedIOBase, attached: _Attached) -> Iterator[Entry | Fault]:
+    number, has_entries = 0, False
+
+    def events() -> Iterator[tuple[str, str, Any]]:
+        nonlocal has_entries
+        # Of a gzip stream that is cut off, `read` would lose the last block.
+        for event in ijson.parse(SimpleNamespace(read=stream.read1)):
+            has_entries = has_entries or event[:2] == ("log.entries", "start_array")
+            yield event
+
+    try:
+        for number, fields in enumerate(ijson.items(events(), "log.entries.item"), 1):
+            try:
+                yield _entry(f"entry {number}", fields, attached)
+            except (KeyError, TypeError, ValueError, AttributeError, OptionsError) as error:
+                yield Fault.of(f"entry {number}", error)
+    except (ijson.JSONError, UnicodeDecodeError) as error:
+        cause = "is cut off" if "premature EOF" in str(error) else "is not valid JSON in UTF-8 from here on"
+        yield Fault(f"entry {number + 1}", f"the file {cause}")
+    else:
+        if not has_entries:
+            yield Fault("", "this is JSON, but not a HAR file: it has no log.entries")
+
+
+def _entry(position: str, fields: _Json, attached: _Attached) -> Entry:
+    asked = fields["request"]
+    url, started = asked["url"], fields.get("startedDateTime")
+    entry = Entry(position, datetime.fromisoformat(started).timestamp() if started else 0, url)
+    if _LOCAL_URL.match(url):
+        return entry
+    headers = _headers(asked)
+    if "cookie" not in headers and (cookies := asked.get("cookies")):
+        headers["cookie"] = "; ".join(f"{cookie['name']}={cookie['value']}" for cookie in cookies)
+    entry.request = request_to(asked["method"], url, headers, _sent_body(asked, headers, attached))
+    answer = fields.get("response") or {}
+    if (status := int(answer.get("status") or 0)) > 0:  # Browsers write 0 or -1 for a request that failed.
+        headers = _headers(answer)
+        body = _received_body(answer.get("content") or {}, headers, attached)
+        if not body and not may_have_body(entry.request.method, status):
+            body = b""
+        entry.response = response_with(status, headers, None if status == 304 and not body else body)
+    entry.messages = [_message(message) for message in fields.get("_webSocketMessages") or ()]
+    return entry
+
+
+def _headers(message: _Json) -> http.Headers:
+    """Without HTTP/2's pseudo-headers. Chrome joins the values of a repeated header with line breaks."""
+    fields = fix_headers(message.get("headers") or []).fields
+    return http.Headers((name, line) for name, value in fields if name[:1] != b":" for line in value.split(b"\n"))
+
+
+def _sent_body(asked: _Json, headers: http.Headers, attached: _Attached) -> bytes | None:
+    posted = asked.get("postData") or {}
+    if posted.get("mimeType"):
+        headers.setdefault("content-type", posted["mimeType"])
+    if body := _stored(posted, attached):
+        return body
+    if fields := posted.get("params"):
+        headers["content-type"] = "application/x-www-form-urlencoded"
+        return urlencode([(field["name"], field.get("value", "")) for field in fields], safe="%+").encode()
+    return None if int(asked.get("bodySize") or 0) > 0 else b""
+
+
+def _received_body(content: _Json, headers: http.Headers, attached: _Attached) -> bytes | None:
+    """HAR stores a body decompressed, and text as Unicode, so the headers are made to say so."""
+    if (media_type := content.get("mimeType")) and "unknown" not in media_type:
+        headers.setdefault("content-type", media_type)
+    if not (body := _stored(content, attached)):
+        is_empty = content.get("size") == 0 or (body is not None and "size" not in content)
+        return b"" if is_empty and headers.get("content-length", "0") == "0" else None
+    if not body.startswith(b"\x1f\x8b"):
+        headers.pop("content-encoding", None)
+    if content.get("text") and not content.get("encoding") and "content-type" in headers:
+        headers["content-type"] = _CHARSET.sub("", headers["content-type"]) + "; charset=utf-8"
+    headers["content-length"] = str(len(body))
+    return body
+
+
+def _stored(content: _Json, attached: _Attached) -> bytes | None:
+    text: str | None = content.get("text")
+    if not text and _ATTACHMENT.fullmatch(content.get("_file", "")):
+        return attached(content["_file"])
+    if text is None:
+        return None
+    if (content.get("encoding") or "").lower() != "base64":
+        return text.encode(errors="replace")
+    digits = "".join(text.split())
+    try:
+        return base64.b64decode(digits + "=" * (-len(digits) % 4), validate=True)
+    except ValueError:
+        raise ValueError("its body is not valid base64") from None
+
+
+def _message(fields: _Json) -> Message:
+    is_text = fields.get("opcode", _TEXT_OPCODE) == _TEXT_OPCODE
+    content = fields["data"].encode(errors="replace") if is_text else base64.b64decode(fields["data"])
+    return Message(float(fields.get("time", 0)), fields["type"] == "send", is_text, content)
