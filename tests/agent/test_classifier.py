@@ -86,6 +86,23 @@ def test_typing(element, text, name):
     assert classify_step(SEARCHING, "type", element, text).name == name
 
 
+@pytest.mark.parametrize(
+    ("url", "name"),
+    [
+        (f"{SITE}/help/../settings", "navigate_to_settings"),
+        (f"{SITE}/help/%2E%2e/settings", "navigate_to_settings"),
+        (f"{SITE}/a\\settings", "navigate_to_settings"),
+        (f"{SITE}/%73ettings/help/", "navigate_to_settings"),
+        (f"{SITE}/docs/../setup.%65xe", "download_file"),
+        (f"{SITE}/settings/../news", "navigate"),
+        (f"{SITE}/projects/adm.zip/", "navigate"),
+        ("https://a]@app.example/news", "navigate"),
+    ],
+)
+def test_an_address_is_named_by_where_the_browser_will_go(url, name):
+    assert classify_navigation(Policy(), SITE, url).name == name
+
+
 def test_a_description_only_tightens():
     assert classify_step(Policy(), "click", target("Delete"), description="a harmless link").kinds == {"deletion"}
     assert classify_step(Policy(), "click", target("🗑"), description="the delete button").kinds == {"deletion"}

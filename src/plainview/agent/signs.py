@@ -1,13 +1,15 @@
 """What labels and addresses say about a step. Requests have signs of their own, in policy/kinds.toml."""
 
+import posixpath
 import re
 import unicodedata
 from collections.abc import Iterable
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from plainview.agent.target import Target
 from plainview.detect.invisible import INVISIBLE
 from plainview.policy.kinds import built_in_kinds
+from plainview.policy.origins import split_url
 from plainview.policy.phrases import Phrases, words_of
 
 # A label is an order when it starts with its verb. An agent's description has a few words before that.
@@ -60,7 +62,7 @@ def is_deleting_link(url: str) -> bool:
 
 
 def is_file(url: str) -> bool:
-    return bool(_FILE.search(urlsplit(url).path.lower())) and not _is_manual(url)
+    return bool(_FILE.search(_path(url))) and not _is_manual(url)
 
 
 def is_password_field(target: Target) -> bool:
@@ -84,14 +86,20 @@ def _plain(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", _UNSEEN.sub("", unicodedata.normalize("NFKC", text)).lower()))
 
 
+def _path(url: str) -> str:
+    """As the browser will ask for it, since an agent can write `/help/../settings`."""
+    path = re.sub(r"[\t\r\n]", "", split_url(url)[1]).partition("?")[0].lower()
+    resolved = posixpath.normpath(path.replace("\\", "/").replace("%2e", "."))
+    return unquote(resolved + "/" * path.endswith("/")).lower()
+
+
 def _place(url: str) -> str:
     """The path, and a fragment that is a route."""
-    parts = urlsplit(url)
-    return unquote(f"{parts.path}#{parts.fragment}" if "/" in parts.fragment else parts.path).lower()
+    fragment = unquote(url.partition("#")[2]).lower()
+    return f"{_path(url)}#{fragment}" if "/" in fragment else _path(url)
 
 
 def _is_manual(url: str) -> bool:
     """Manuals have pages named "settings" and "delete". Only what comes before the last step of the path counts."""
-    parts = urlsplit(url)
-    before = re.split("settings|preferences|prefs", parts.path.lower())[0]
-    return bool(_MANUAL.search(f"{parts.hostname}{before}"))
+    before = re.split("settings|preferences|prefs", _path(url))[0]
+    return bool(_MANUAL.search(f"{split_url(url)[0].host}{before}"))
