@@ -3,6 +3,7 @@
 import pytest
 
 from plainview.policy import Request, Task, decide
+from plainview.policy.decide import decide_download
 from plainview.policy.handover import redeem
 from plainview.policy.loading import parse_policy
 from plainview.policy.task import Alert, Handover
@@ -35,6 +36,14 @@ def test_an_ordinary_request_does_not_use_up_the_approval():
     task, _ = send(TASK, f"{SHOP}/validate")
     task, decision = send(task, f"{SHOP}/pay")
     assert (decision.verdict, task.spent) == ("allow", 2)
+
+
+def test_an_approved_download_covers_the_file_and_no_other_action():
+    task = TASK.but(tainted_by=[OTHER], handovers=[APPROVED.but(kinds=["download"])])
+    task, decision = send(task, f"{SHOP}/notes")
+    assert decision.verdict == "hold"
+    file = Request.to("GET", f"{SHOP}/report.zip")
+    assert redeem(POLICY, task, file, lambda task: decide_download(POLICY, task, file, 0), 0)[1].rule == "approval a"
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,7 @@ def _answers(handover: Handover, task: Task, request: Request, decision: Decisio
         and handover.approval is not None
         and handover.path in (None, request.path)
         and decision.kinds.issubset(handover.kinds)
+        and (handover.kinds != ("download",) or "download" in decision.kinds)  # It was approved as a file to fetch.
         and all(alert.time <= handover.alerts_until for alert in task.alerts)
     )
 
