@@ -6,7 +6,8 @@ from urllib.parse import quote
 import pytest
 from support.browsing import FORM, IMAGE, PAGE, Browsing
 
-from plainview.policy import Request
+from plainview.policy import Request, Task, decide
+from plainview.policy.loading import parse_policy
 from plainview.policy.open_web import narrowed_headers
 from plainview.policy.task import Elevation
 
@@ -162,3 +163,11 @@ def test_a_hold_does_not_skip_the_later_checks(task):
     assert task.outcome(WEB, PAGE | FORM, b"a=1") == "read-only"
     trusting = Browsing('mode = "action"\nallow = "*"\ntrust.medium = "*"', private="yes")
     assert trusting.outcome(WEB, PAGE | FORM, b"a=1") == "hold"
+
+
+@pytest.mark.parametrize(
+    ("state", "command"), [({"private": "it logged in"}, "new"), ({"tainted_by": [WIKI]}, "clear")]
+)
+def test_the_remedy_names_the_way_back_to_the_open_web(state, command):
+    decision = decide(parse_policy(POLICY), Task(id="t", **state), Request.to("GET", WEB, PAGE), 0)
+    assert f"`plainview task {command} t`" in decision.remedy

@@ -65,14 +65,17 @@ def check_open_web(policy: Policy, task: Task, request: Request, memory: Memory)
     reason = f"The task {state}, and only `*` allows {origin}."
     if extra:
         reason += f" The request carries {extra}."
+    # A task outlives its proxy, so without this its owner would never find the way back to the open web.
+    afresh = f"new {task.id}` for a new job" if task.private else f"clear {task.id}` once you have reviewed it"
+    name_it = f"Run `plainview task {afresh}, or name the origin in the policy:"
     if request.label == "subresource" or request.is_message:
         reason += "" if extra else " No delivered content has this exact URL."
         key = "allow" if extra else "subresources"
-        return refusal(RULE, reason, "Name the origin in the policy:", f'{key} = ["{origin}"]', RULE)
+        return refusal(RULE, reason, name_it, f'{key} = ["{origin}"]', RULE)
     if not extra and digest("link", request.url) in memory:
         remedy = "Name the origin in `allow`, or let the task follow the links that it was shown:"
         return Decision("hold", "not-approved", reason, remedy, "open_web.follow_links = true", RULE)
-    return Decision("hold", "not-approved", reason, "Name the origin in the policy:", f'allow = ["{origin}"]', RULE)
+    return Decision("hold", "not-approved", reason, name_it, f'allow = ["{origin}"]', RULE)
 
 
 def narrowed_headers(request: Request, memory: Memory) -> dict[str, str]:
