@@ -154,3 +154,17 @@ def test_a_bad_url_is_named_without_its_password(tmp_path, url):
     with pytest.raises(PlainviewError, match=r"^--store: write") as raised:
         open_store(tmp_path, url)
     assert "hunter22" not in str(raised.value)
+
+
+def test_a_folder_whose_proxy_shares_a_store_never_falls_back_on_its_own(server, tmp_path, monkeypatch):
+    server.client.flushall()
+    with contextlib.closing(open_store(tmp_path, server.url, resident=True)) as shared:
+        with pytest.raises(PlainviewError, match="kept its tasks in redis://"):
+            open_store(tmp_path)
+        monkeypatch.setenv("PLAINVIEW_STORE", server.url)
+        with contextlib.closing(open_store(tmp_path)) as owners:
+            owners.update("note", lambda _: "paused")
+        assert shared.read("note")[0] == "paused"
+    for resident in (True, False):
+        with contextlib.closing(open_store(tmp_path, resident=resident)) as store:
+            assert not store.remote
