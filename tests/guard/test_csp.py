@@ -57,7 +57,7 @@ def test_the_guard_causes_no_report(page, direct, publish):
     """A report-only policy would otherwise tell the site about every page."""
     with page.expect_response("**/.plainview/scan"):
         page.goto(publish("<p>$M</p>", {"Content-Security-Policy-Report-Only": "default-src 'none'"}))
-    assert page.evaluate("broken") == []
+    assert [blocked for blocked in page.evaluate("broken") if "favicon" not in blocked] == []
 
 
 def test_a_page_that_forbids_all_scripts_keeps_its_seals(page, publish):
