@@ -1,6 +1,7 @@
 """How much `plainview mcp` adds to a text result: the same server and calls, directly and wrapped."""
 
 import json
+import os
 import random
 import statistics
 import subprocess
@@ -10,7 +11,7 @@ import time
 from pathlib import Path
 
 ROUNDS = 40
-SIZES = (1_000, 10_000, 50_000)
+SIZES = (1_000, 10_000, 50_000, 200_000)
 SERVER = [sys.executable, str(Path(__file__).parents[1] / "tests/support/mcp_server.py")]
 WORDS = """copper kettle steel handle lid whistle litre delivery basket price review stock colour kitchen water heat
 the a of with for and in keeps holds boils pours ships costs is has new small large"""
@@ -41,6 +42,12 @@ def round_trip(process: subprocess.Popen[str], text: str) -> float:
     return elapsed * 1000
 
 
+def cpu_milliseconds(pid: int) -> float:
+    """On Linux. Unlike the time that passes, it hardly depends on what else the machine is doing."""
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) * 1000 / os.sysconf("SC_CLK_TCK")
+
+
 def main() -> None:
     chance = random.Random(0)
     with tempfile.TemporaryDirectory() as state_dir:
@@ -51,15 +58,13 @@ def main() -> None:
         )
         with direct, wrapped:
             round_trip(wrapped, snapshot(100, chance))
-            print("result     direct   wrapped   added, median   added, least")
+            print("result   direct, ms   wrapped, ms   added, ms   the wrapper's CPU, ms")
             for size in SIZES:
-                texts = [snapshot(size, chance) for _ in range(ROUNDS)]
-                plain, ours = zip(*((round_trip(direct, one), round_trip(wrapped, one)) for one in texts), strict=True)
-                before, after = statistics.median(plain), statistics.median(ours)
-                least = min(ours) - min(plain)
-                print(
-                    f"{size // 1000:3} kB {before:7.1f} ms {after:6.1f} ms {after - before:12.1f} ms {least:11.1f} ms"
-                )
+                texts, used = [snapshot(size, chance) for _ in range(ROUNDS)], cpu_milliseconds(wrapped.pid)
+                times = [(round_trip(direct, text), round_trip(wrapped, text)) for text in texts]
+                before, after = map(statistics.median, zip(*times, strict=True))
+                cpu = (cpu_milliseconds(wrapped.pid) - used) / ROUNDS
+                print(f"{size // 1000:3} kB {before:12.1f} {after:13.1f} {after - before:11.1f} {cpu:23.1f}")
 
 
 if __name__ == "__main__":

@@ -142,6 +142,13 @@ def test_resources_prompts_and_notifications_are_scanned(client):
     assert "<PAGE_CONTENT" in replies["resources/read"]
 
 
+def test_a_picture_can_not_go_round_ocr_in_a_request_to_the_client(client):
+    message = {"role": "user", "content": {"type": "image", "mimeType": "image/png", "data": "AAAA"}}
+    request = {"jsonrpc": "2.0", "id": "s1", "method": "sampling/createMessage", "params": {"messages": [message]}}
+    client.call("say", line=json.dumps(request))
+    assert "withheld" in client.notifications[-1]["params"]["messages"][0]["content"]["text"]
+
+
 def test_an_unknown_tool_is_an_action(client, owner):
     assert "(read-only)" in client.call("frobnicate").text
     client.write(method="tools/call", params={"name": "frobnicate"})

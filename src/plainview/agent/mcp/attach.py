@@ -1,9 +1,11 @@
 """The command line, environment and files that tie a server to the proxy and the browser."""
 
+import contextlib
 import os
 import re
 import shutil
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import certifi
@@ -12,7 +14,8 @@ from plainview.agent.mcp.servers import Server
 from plainview.errors import PlainviewError
 from plainview.policy import Policy
 
-OUTPUT_FOLDER = "output"
+# What a server writes unasked. Its other files, such as a PDF, are the user's.
+_BY_PRODUCTS = ("page-*.yml", "console-*.log")
 
 
 def check_command(server: Server, command: Sequence[str]) -> None:
@@ -45,8 +48,20 @@ def prepare_places(folder: Path, proxy_url: str, ca: Path, cdp_url: str = "", ws
         "cdp_address": cdp_url.removeprefix("http://"),
         "ws_url": ws_url,
         "folder": str(folder),
-        "output": str(folder / OUTPUT_FOLDER),
     }
+
+
+@contextlib.contextmanager
+def output_folder() -> Iterator[Path]:
+    """A private folder for the server's files. It stays if anything in it was asked for."""
+    folder = Path(tempfile.mkdtemp(prefix="plainview-output-"))
+    try:
+        yield folder
+    finally:
+        with contextlib.suppress(OSError):
+            for file in [file for pattern in _BY_PRODUCTS for file in folder.glob(pattern)]:
+                file.unlink()
+            folder.rmdir()
 
 
 def attach(

@@ -16,8 +16,9 @@ from plainview.agent.mcp.relay import Ask, Json, MalformedError, Reply
 from plainview.agent.mcp.results import Results, text_block
 from plainview.agent.mcp.servers import Server
 from plainview.agent.mcp.steps import Call, steps_of
-from plainview.agent.mcp.traffic import Traffic, outcome_of
+from plainview.agent.mcp.traffic import Outcome, Traffic, outcome_of
 from plainview.agent.step import READS, Step
+from plainview.detect.values import ALERT_RISK, NOTE_RISK
 from plainview.policy.decision import refusal
 from plainview.policy.origins import origin_of
 
@@ -86,8 +87,11 @@ class McpChecks:
             source = str((parameters.get("arguments") or {}).get("url") or "")
             messages = _valid(types.GetPromptResult, result)["messages"]
             parts["messages"] = [part for message in messages for part in await results.prompt(message, source)]
-        checked: Json = results.scanned({key: value for key, value in result.items() if key not in parts}) | parts
-        if method in ("initialize", "server/discover"):
+        # A server's instructions speak to the model by design.
+        is_greeting = method in ("initialize", "server/discover")
+        rest = {key: value for key, value in result.items() if key not in parts}
+        checked: Json = results.scanned(rest, least=ALERT_RISK if is_greeting else NOTE_RISK) | parts
+        if is_greeting:
             checked["instructions"] = f"{INSTRUCTIONS}\n\n{checked.get('instructions') or ''}".strip()
         return checked
 
@@ -109,7 +113,8 @@ class McpChecks:
         start = self._told if self._turn else self._traffic.position
         reply = await ask("tools/call", parameters)
         if isinstance(reply, JSONRPCError):
-            return self._error(reply)
+            refused = (await self._outcome(call, steps, start, call.page, failed=True)).refusal
+            return {"content": [text_block(refused)], "isError": True, **complete} if refused else self._error(reply)
         if "content" not in reply.result and ("task" in reply.result or "resultType" in reply.result):
             return dict(self._results.scanned(reply.result, call.page))
         return await self._delivered(call, steps, _valid(types.CallToolResult, reply.result), start)
@@ -128,19 +133,23 @@ class McpChecks:
             raise gate.refuse(steps[0], _CHANGED, call.intent)
         return steps
 
-    async def _delivered(self, call: Call, steps: Sequence[Step], result: Json, start: int) -> Json:
-        failed = bool(result.get("isError"))
+    async def _outcome(self, call: Call, steps: Sequence[Step], start: int, source: str, *, failed: bool) -> Outcome:
         with anyio.move_on_after(_LOG_SECONDS if failed and call.url else 0):
             while self._traffic.position == start:
                 await anyio.sleep(0.01)
-        self._last_source = source = self._source(call, result)
         self._told = self._traffic.position
-        outcome = outcome_of(
-            self._traffic.between(start, self._told),
+        events = self._traffic.between(start, self._told)
+        return outcome_of(
+            [event for event in events if event.get("risk") or not event["url"].startswith(self._server.own_requests)],
             [call.url, source, *(step.destination for step in steps)],
-            failed=failed and bool(call.url),
-            acted=any(step.name not in READS or step.name == "click_link" for step in steps),
+            failed=failed and not self._turn,
+            acted=any(step.name not in READS for step in steps),
         )
+
+    async def _delivered(self, call: Call, steps: Sequence[Step], result: Json, start: int) -> Json:
+        failed = bool(result.get("isError"))
+        self._last_source = source = self._source(call, result)
+        outcome = await self._outcome(call, steps, start, source, failed=failed)
         if outcome.refusal and failed:  # The server's own account would blame the site.
             result = result | {"content": [], "structuredContent": None}
         checked = await self._results.tool_result(result, source, [*outcome.flagged, *self._alerts_on(source)])

@@ -12,7 +12,7 @@ from anyio import to_thread
 
 from plainview.agent.gate import Gate, StepRefusedError
 from plainview.agent.mcp.relay import Json
-from plainview.agent.mcp.scanning import MAX_TEXT, Scanned, map_strings, mark, scan, strings_in
+from plainview.agent.mcp.scanning import MAX_TEXT, Scanned, map_strings, mark, scan, strings_in, without_media
 from plainview.agent.mcp.servers import Server
 from plainview.agent.tags import defuse_names
 from plainview.content.values import Finding
@@ -67,40 +67,43 @@ class Results:
     async def prompt(self, message: Json, source: str) -> list[Json]:
         """A prompt's own text is meant to be followed, unless it is a page that the server fetched."""
         if message["content"]["type"] == "text" and not source:
-            return [self.scanned(message)]
+            return [self.scanned(message, least=ALERT_RISK)]
         blocks = (await self.tool_result({"content": [message["content"]]}, source))["content"]
         return [{"role": message["role"], "content": block} for block in blocks]
 
     def tools(self, tools: Sequence[Json], source: str) -> list[Json]:
-        """A description speaks to the model by design, so only an alert counts. It costs an unknown tool its place."""
-        kept = []
-        for tool in tools:
-            name, described = tool["name"], {key: value for key, value in tool.items() if key != "outputSchema"}
-            texts = [*strings_in(described)]
-            # A name can spell a sentence too.
-            texts += [re.sub(r"[_.-]+|(?<=[a-z])(?=[A-Z])", " ", text) for text in texts if " " not in text]
-            found = self._scan(texts, "a tool's description")
-            alerts = [one for text in found.values() for one in text.findings if one.risk >= ALERT_RISK]
-            if name in self._server.verbs or not alerts:
-                self.withheld_tools.discard(name)
-                kept.append(map_strings(described, lambda text: defuse_names(found[text].redacted(ALERT_RISK))))  # noqa: B023
-            elif name not in self.withheld_tools:
-                self.withheld_tools.add(name)
-                self._gate.report([replace(alert, treatment="withheld") for alert in alerts], source)
-        return kept
+        return [checked for tool in tools if (checked := self._tool(tool, source))]
 
-    def scanned(self, value: Any, source: str = "") -> Any:
-        """Any JSON value, with a mark on each flagged string."""
+    def scanned(self, value: Any, source: str = "", least: int = NOTE_RISK) -> Any:
+        """Any JSON value, with a mark on each string that scores `least` or more."""
+        value = without_media(value, _UNREADABLE)
         found = self._scan(list(strings_in(value)), "a message of the server")
-        self._report([finding for text in found.values() for finding in text.findings], source)
-        annotates = self._gate.policy.content.on_injection == "annotate"
+        self._report([one for text in found.values() for one in text.findings if one.risk >= least], source)
+        treat = Scanned.marked if self._gate.policy.content.on_injection == "annotate" else Scanned.redacted
+        return map_strings(value, lambda text: defuse_names(treat(found[text], least)))
 
-        def marked(text: str) -> str:
-            one = found[text]
-            worst = max(one.spans, key=lambda span: span.risk, default=None)
-            return defuse_names(mark(worst.risk, worst.rules) + one.text if worst and annotates else one.redacted())
+    def _tool(self, tool: Json, source: str) -> Json | None:
+        """A description speaks to the model by design, so a note counts only against one that a page wrote."""
+        name, described = tool["name"], {key: value for key, value in tool.items() if key != "outputSchema"}
+        texts = list(strings_in(described))
+        # A name can spell a sentence too.
+        texts += [re.sub(r"[_.-]+|(?<=[a-z])(?=[A-Z])", " ", text) for text in texts if " " not in text]
+        found = self._scan(texts, "a tool's description")
+        alerts = [one for text in found.values() for one in text.findings if one.risk >= ALERT_RISK]
+        is_known = name in self._server.verbs
+        if alerts and not is_known:
+            if name not in self.withheld_tools:
+                self.withheld_tools.add(name)
+                self._report([replace(alert, treatment="withheld") for alert in alerts], source)
+            return None
+        self.withheld_tools.discard(name)
+        is_from_page = self._server.programs and not is_known
 
-        return map_strings(value, marked)
+        def treated(text: str) -> str:
+            is_prose = is_from_page and " " in text
+            return defuse_names(found[text].marked() if is_prose else found[text].redacted(ALERT_RISK))
+
+        return dict(map_strings(described, treated))
 
     async def _block(self, block: Json, source: str, flagged: list[tuple[int, Sequence[str]]]) -> list[Json]:
         if block["type"] == "resource":
@@ -132,19 +135,20 @@ class Results:
         try:
             shot = screen(self._gate, base64.b64decode(data), source)
         except (StepRefusedError, ValueError) as error:
-            self._delete_copies()
+            self._delete_copy()
             raise WithheldError(str(error) if isinstance(error, StepRefusedError) else _UNREADABLE) from error
         picture = {"type": "image", "mimeType": "image/png", "data": base64.b64encode(shot.png).decode()}
         if not shot.risk:
             return [picture]
-        self._delete_copies()
+        self._delete_copy()
         rules = [rule for region in shot.regions for rule in region.rules]
         return [text_block(mark(shot.risk, rules) + shot.verdict), picture]
 
-    def _delete_copies(self) -> None:
-        for file in self._output.glob("*"):
-            if file.suffix in (".png", ".jpeg", ".jpg", ".webp"):
-                file.unlink(missing_ok=True)
+    def _delete_copy(self) -> None:
+        """The server saved the picture before it was masked, and told the model where."""
+        pictures = [file for file in self._output.glob("*") if file.suffix in (".png", ".jpeg", ".webp")]
+        if pictures:
+            max(pictures, key=lambda file: file.stat().st_mtime_ns).unlink()
 
     def _scan(self, texts: Sequence[str], where: str) -> dict[str, Scanned]:
         distinct = list(dict.fromkeys(texts))

@@ -32,6 +32,10 @@ class Scanned:
     spans: tuple[Span, ...]
     findings: tuple[Finding, ...]
 
+    def marked(self, least: int = NOTE_RISK) -> str:
+        worst = max(self.spans, key=lambda span: span.risk, default=None)
+        return mark(worst.risk, worst.rules) + self.text if worst and worst.risk >= least else self.text
+
     def redacted(self, least: int = NOTE_RISK) -> str:
         parts, done = [], 0
         for span in (span for span in self.spans if span.risk >= least):
@@ -71,6 +75,15 @@ def strings_in(value: Any) -> Iterator[str]:
     elif isinstance(value, dict | list):
         for item in [*value, *value.values()] if isinstance(value, dict) else value:
             yield from strings_in(item)
+
+
+def without_media(value: Any, notice: str) -> Any:
+    """The JSON value with a block of text in place of each picture or sound."""
+    if isinstance(value, dict):
+        if value.get("type") in ("image", "audio") and "data" in value:
+            return {"type": "text", "text": notice}
+        return {key: without_media(item, notice) for key, item in value.items()}
+    return [without_media(item, notice) for item in value] if isinstance(value, list) else value
 
 
 def map_strings(value: Any, change: Callable[[str], str]) -> Any:

@@ -62,6 +62,8 @@ class Server(Table):
     name_words: dict[Verb, tuple[str, ...]] = {}
     # Patterns for the server's own advice to the model, which the detector would take for a page's orders.
     own_words: tuple[str, ...] = ()
+    # Where the server itself makes the browser load from. A refusal there says nothing of the page.
+    own_requests: tuple[str, ...] = ()
 
     @cached_property
     def verbs(self) -> dict[str, Verb]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from plainview.detect.values import NOTE_RISK
 from plainview.policy.origins import origin_of
+from plainview.policy.sites import site_of_url
 from plainview.terminal import printable
 
 MAX_KEPT = 1000
@@ -43,13 +44,21 @@ class Traffic:
 
 
 def outcome_of(events: Sequence[Event], wanted: Sequence[str], *, failed: bool, acted: bool) -> Outcome:
-    """`wanted` has the addresses that the call was about. A refused advert is no failure of the call."""
-    pages = {_page(url) for url in wanted if url}
+    """`wanted` has the addresses that the call was about. A refused advert or tracker is no failure of the call.
+
+    With `failed`, the server is an HTTP client that gave up, so any refusal may be the cause.
+    """
+    pages, sites = {_page(url) for url in wanted if url}, {site_of_url(url) for url in wanted}
+
+    def is_own(event: Event) -> bool:
+        if event.get("method", "GET") == "GET":
+            return _page(event["url"]) in pages
+        return acted and (site_of_url(event["url"]) in sites or event.get("code") == "not-approved")
+
     refused = [event for event in events if event.get("verdict") == "block" or event["event"] == "origin unreachable"]
-    own = [e for e in refused if _page(e["url"]) in pages or (acted and e.get("method", "GET") != "GET")]
+    own = list(filter(is_own, refused))
     if failed and not own:
-        origins = {origin_of(url) for url in wanted}
-        own = [event for event in refused if origin_of(event["url"]) in origins] or refused
+        own = [event for event in refused if site_of_url(event["url"]) in sites] or refused
     others = [event for event in refused if event not in own]
     answered = {event["url"] for event in refused}
     notes = [_waiting(event) for event in events if event["event"] == "held" and event["url"] not in answered]

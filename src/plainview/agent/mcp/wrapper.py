@@ -17,9 +17,10 @@ from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.server.stdio import stdio_server
 
 from plainview.agent.gate import Gate
-from plainview.agent.mcp.attach import attach, prepare_places
+from plainview.agent.mcp.attach import attach, output_folder, prepare_places
 from plainview.agent.mcp.checks import McpChecks
 from plainview.agent.mcp.devtools import open_devtools
+from plainview.agent.mcp.gate import WrapperGate
 from plainview.agent.mcp.relay import Relay
 from plainview.agent.mcp.servers import Server
 from plainview.agent.mcp.traffic import Traffic
@@ -28,7 +29,6 @@ from plainview.browser.chromium import ChromiumProcess
 from plainview.browser.protected import Options, start_browser
 from plainview.detect import load_detector
 from plainview.errors import PlainviewError
-from plainview.policy import Policy, load_policy
 from plainview.proxy.process import ProxyProcess
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -44,25 +44,6 @@ class _Parts:
     gate: Gate
     traffic: Traffic
     output: Path
-
-
-class _OwnGate(Gate):
-    """Several wrappers may share a task, each with a policy of its own, and the store holds only the latest."""
-
-    def __init__(self, state_dir: Path, options: Options) -> None:
-        self._options = options
-        self.reload()
-        super().__init__(state_dir)
-
-    @property
-    def policy(self) -> Policy:
-        return self._policy
-
-    def reload(self) -> None:
-        file = self._options["policy"]
-        self._policy = load_policy(
-            Path(file) if file else None, self._options["allow"], observe=self._options["observe"]
-        )
 
 
 class _Stdin(anyio.AsyncFile[str]):
@@ -91,7 +72,7 @@ def wrap(server: Server, command: Sequence[str], options: Options) -> None:
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: sys.exit(0))
     traffic = Traffic()
-    gate: _OwnGate | None = None
+    gate: WrapperGate | None = None
 
     def on_event(event: dict[str, Any]) -> None:
         traffic.record(event)
@@ -102,6 +83,7 @@ def wrap(server: Server, command: Sequence[str], options: Options) -> None:
     options = options | Options(on_event=on_event)
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="plainview-mcp-")))
+        output = stack.enter_context(output_folder())
         if server.browser:
             browser = stack.enter_context(start_browser(**options))
             proxy, chromium = browser.proxy, browser.chromium
@@ -109,11 +91,11 @@ def wrap(server: Server, command: Sequence[str], options: Options) -> None:
         else:
             proxy, chromium = stack.enter_context(_proxy_alone(options)), None
             places = prepare_places(folder, proxy.url, proxy.ca)
-        gate = stack.enter_context(_OwnGate(proxy.state_dir, options))
+        gate = stack.enter_context(WrapperGate(proxy.state_dir, options))
         load_detector(gate.policy.content_settings().detector)
-        (program, *arguments), environment = attach(server, command, gate.policy, places)
+        (program, *arguments), environment = attach(server, command, gate.policy, places | {"output": str(output)})
         parameters = StdioServerParameters(command=program, args=arguments, env=environment)
-        parts = _Parts(server, parameters, proxy, chromium, gate, traffic, Path(places["output"]))
+        parts = _Parts(server, parameters, proxy, chromium, gate, traffic, output)
         if failure := anyio.run(_serve, parts, stack.close):
             raise PlainviewError(failure)
 
