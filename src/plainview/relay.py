@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 
 _CHUNK = 1 << 16
 _CONNECT_SECONDS = 10
+_RETRY_SECONDS = 0.05
 
 
 @contextlib.contextmanager
@@ -26,15 +27,19 @@ def relaying(
             client.shutdown(socket.SHUT_RDWR)
 
     def accept() -> None:
-        with contextlib.suppress(OSError):
-            while True:
+        while not ended.is_set():
+            try:
                 threading.Thread(target=serve, args=(listener.accept()[0],), daemon=True).start()
+            except (OSError, RuntimeError):  # Out of descriptors or threads, until some connections close.
+                ended.wait(_RETRY_SECONDS)
 
+    ended = threading.Event()
     with listener:
         threading.Thread(target=accept, daemon=True).start()
         try:
             yield
         finally:
+            ended.set()
             with contextlib.suppress(OSError):
                 listener.shutdown(socket.SHUT_RDWR)
 
