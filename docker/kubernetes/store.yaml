@@ -18,7 +18,7 @@ spec:
       containers:
         - name: valkey
           image: valkey/valkey:8
-          args: [--appendonly, "yes", --maxmemory-policy, noeviction, --requirepass, $(PASSWORD)]
+          args: [--appendonly, "yes", --appendfsync, always, --maxmemory-policy, noeviction, --requirepass, $(PASSWORD)]
           env:
             - {name: PASSWORD, valueFrom: {secretKeyRef: {name: gateway, key: store-password}}}
           readinessProbe:

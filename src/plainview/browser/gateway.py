@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import http.client
 import socket
 import tempfile
 import urllib.request
@@ -11,10 +12,11 @@ from functools import partial
 from pathlib import Path
 
 from plainview.errors import PlainviewError
-from plainview.policy.origins import origin_of
+from plainview.policy.origins import Origin, origin_of
 from plainview.relay import relaying
 
 _MAX_HEAD_BYTES = 1 << 20
+_NOWHERE = "plainview.invalid:443"
 _REPLACED_HEADERS = (b"proxy-authorization:", b"proxy-connection:", b"connection:")
 
 
@@ -37,9 +39,23 @@ def signed_in(gateway: Gateway) -> Iterator[tuple[int, Path]]:
     with tempfile.TemporaryDirectory(prefix="plainview-") as folder:
         ca = Path(folder, "ca.pem")
         ca.write_bytes(_read_ca(gateway.ca))
+        _check_credentials(gateway, origin, credentials)
         listener = socket.create_server(("127.0.0.1", 0))
         with relaying(listener, (origin.host, origin.port), partial(_sign_in, credentials)):
             yield listener.getsockname()[1], ca
+
+
+def _check_credentials(gateway: Gateway, origin: Origin, credentials: bytes) -> None:
+    """Chromium would show only a network error. A gateway dials nothing for a tunnel that carries no request."""
+    try:
+        with contextlib.closing(http.client.HTTPConnection(origin.host, origin.port, timeout=30)) as connection:
+            connection.request("CONNECT", _NOWHERE, headers={"Proxy-Authorization": b"Basic " + credentials})
+            with connection.getresponse() as response:
+                is_refused = response.status == http.HTTPStatus.PROXY_AUTHENTICATION_REQUIRED
+    except (OSError, http.client.HTTPException) as error:
+        raise PlainviewError(f"--gateway {gateway.url}: no proxy answers there ({error})") from error
+    if is_refused:
+        raise PlainviewError(f"the gateway has no running task {gateway.task} with this TASK_PASSWORD")
 
 
 def _read_ca(source: str) -> bytes:
