@@ -54,6 +54,7 @@ def proxy(
     ca_key: Annotated[Path | None, typer.Option(envvar="PLAINVIEW_CA_KEY", metavar="FILE", help="Its key.")] = None,
     record: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the traffic to a new capture.")] = None,
     reserve_port: Annotated[list[int] | None, typer.Option(hidden=True)] = None,
+    no_reload: Annotated[bool, typer.Option("--no-reload", hidden=True)] = False,
     until_eof: Annotated[bool, typer.Option(hidden=True)] = False,
 ) -> None:
     """Run the proxy. By default it listens on loopback, allows no origin, and only reads."""
@@ -82,6 +83,7 @@ def proxy(
         upstream_ca=upstream_ca,
         reserved_ports=reserve_port or (),
         observe=observe,
+        reload=not no_reload,
         host=host,
         store=store,
         gateway=fleet,

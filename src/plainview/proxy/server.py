@@ -54,6 +54,8 @@ class ProxyConfig:
     upstream_ca: Path | None = None
     reserved_ports: Sequence[int] = ()
     observe: bool = False
+    # Off where the agent could write to the policy file.
+    reload: bool = True
     host: str = LOOPBACK
     store: str | None = field(default=None, repr=False)
     gateway: GatewaySettings | None = None
@@ -103,7 +105,7 @@ class _Server:
 
     async def run(self) -> None:
         config, loop = self._config, asyncio.get_running_loop()
-        if config.policy:
+        if config.policy and config.reload:
             self._start(follow_policy(self._runtime, config.policy, config.load_policy))
         if config.store and not config.gateway:
             self._start(self._follow_task())
