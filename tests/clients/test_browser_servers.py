@@ -180,3 +180,14 @@ def test_the_real_element_decides_what_is_held(agent, sites):
     assert agent.owner.task().spent == 1
     steps = [entry["action"] for entry in read_entries(agent.client.folder / "state") if entry["event"] == "step"]
     assert steps[-1] == "click_delete_confirm"
+
+
+def test_a_read_that_would_write_a_file_says_how_to_do_without(agent):
+    calls = {
+        "playwright-mcp": lambda: agent.client.call("browser_snapshot", filename="notes.md"),
+        "chrome-devtools-mcp": lambda: agent.client.call("take_snapshot", **agent.page, filePath="notes.md"),
+    }
+    if agent.name not in calls:
+        pytest.skip("its tools write no files")
+    assert "Call the tool again without `file" in calls[agent.name]().text
+    assert not (agent.client.folder / "notes.md").exists()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from plainview.cli.options import Allow, Observe, PolicyFile, StateDir, UpstreamCa
+from plainview.cli.options import Allow, BlockFonts, Headless, NoSandbox, Observe, PolicyFile, StateDir, UpstreamCa
 from plainview.errors import PlainviewError
 from plainview.state import DEFAULT_STATE_DIR
 
@@ -33,13 +33,9 @@ def browser(
     allow: Allow = None,
     upstream_ca: UpstreamCa = None,
     observe: Observe = False,
-    headless: Annotated[
-        bool | None, typer.Option("--headless/--headed", help="By default there is a window if there is a display.")
-    ] = None,
-    block_fonts: Annotated[bool, typer.Option("--block-fonts", help="Load no web fonts.")] = False,
-    no_sandbox: Annotated[
-        bool, typer.Option("--no-sandbox", help="Run without Chromium's sandbox, where it can't be set up.")
-    ] = False,
+    headless: Headless = None,
+    block_fonts: BlockFonts = False,
+    no_sandbox: NoSandbox = False,
     gateway: Annotated[
         str | None,
         typer.Option(metavar="URL", help="Use this gateway as TASK_ID, with TASK_PASSWORD, and start no proxy."),

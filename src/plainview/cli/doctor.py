@@ -4,11 +4,10 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
-from plainview.cli.options import Allow, AsJson, PolicyFile, StateDir
+from plainview.cli.options import Allow, AsJson, NoSandbox, PolicyFile, StateDir
 from plainview.doctor.check import Check
 from plainview.state import DEFAULT_STATE_DIR
 from plainview.terminal import printable
@@ -22,7 +21,7 @@ def doctor(
     state_dir: StateDir = DEFAULT_STATE_DIR,
     policy: PolicyFile = None,
     allow: Allow = None,
-    no_sandbox: Annotated[bool, typer.Option("--no-sandbox", help="Check without Chromium's sandbox.")] = False,
+    no_sandbox: NoSandbox = False,
     as_json: AsJson = False,
 ) -> None:
     """Check the browser, its sandbox, the CA, OCR and the policy, and that traffic passes through the proxy."""

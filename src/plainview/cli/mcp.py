@@ -1,10 +1,21 @@
 """`plainview mcp`."""
 
+import os
 from typing import Annotated
 
 import typer
 
-from plainview.cli.options import Allow, Observe, PolicyFile, StateDir, UpstreamCa
+from plainview.cli.options import (
+    Allow,
+    BlockFonts,
+    Headless,
+    NoSandbox,
+    Observe,
+    PolicyFile,
+    StateDir,
+    StoreUrl,
+    UpstreamCa,
+)
 from plainview.state import DEFAULT_STATE_DIR
 
 
@@ -21,19 +32,17 @@ def mcp(
     allow: Allow = None,
     upstream_ca: UpstreamCa = None,
     observe: Observe = False,
+    store: StoreUrl = None,
+    upstream_proxy: Annotated[str | None, typer.Option(metavar="URL", help="Go out through this proxy.")] = None,
     server: Annotated[
         str | None, typer.Option(metavar="NAME", help="Which known server it is, if the command does not show that.")
     ] = None,
     read_tool: Annotated[
         list[str] | None, typer.Option(metavar="TOOL", help="A tool unknown to plainview that only reads.")
     ] = None,
-    headless: Annotated[
-        bool | None, typer.Option("--headless/--headed", help="By default there is a window if there is a display.")
-    ] = None,
-    block_fonts: Annotated[bool, typer.Option("--block-fonts", help="Load no web fonts.")] = False,
-    no_sandbox: Annotated[
-        bool, typer.Option("--no-sandbox", help="Run without Chromium's sandbox, where it can't be set up.")
-    ] = False,
+    headless: Headless = None,
+    block_fonts: BlockFonts = False,
+    no_sandbox: NoSandbox = False,
 ) -> None:
     """Run a stdio MCP server behind the proxy, the protected browser and the action gate."""
     from plainview.agent.mcp.attach import check_command
@@ -41,6 +50,10 @@ def mcp(
 
     known = recognise(command, server).with_reads(read_tool or ())
     check_command(known, command)
+    # These may hold a password, so the proxy gets them by its environment.
+    for name, url in {"PLAINVIEW_STORE": store, "PLAINVIEW_UPSTREAM_PROXY": upstream_proxy}.items():
+        if url:
+            os.environ[name] = url
 
     from plainview.agent.mcp.wrapper import wrap
 

@@ -30,6 +30,13 @@ UpstreamCa = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 TaskOption = Annotated[str | None, typer.Option("--task", metavar="ID", help="By default TASK_ID, or else 'default'.")]
 Observe = Annotated[bool, typer.Option("--observe", help="Log what would be refused, and let it through.")]
+Headless = Annotated[
+    bool | None, typer.Option("--headless/--headed", help="By default there is a window if there is a display.")
+]
+BlockFonts = Annotated[bool, typer.Option("--block-fonts", help="Load no web fonts.")]
+NoSandbox = Annotated[
+    bool, typer.Option("--no-sandbox", help="Run without Chromium's sandbox, where it can't be set up.")
+]
 
 
 def owner_of(state_dir: Path, store: str | None = None) -> "AbstractContextManager[Owner]":

@@ -3,18 +3,25 @@
 import anyio
 import pytest
 
-from plainview.agent.mcp.elements import Elements
 from plainview.agent.mcp.servers import known_servers
 from plainview.agent.mcp.steps import Call, steps_of
+from plainview.agent.target import Target
 from plainview.policy import Policy
 
 PAGE, OTHER_TAB = "https://shop.example/", "https://news.example/"
 
 
+class OnlyLinks:
+    """Whatever is asked for, the page has a plain link."""
+
+    async def find(self, *_):
+        return [Target(url=PAGE, tag="a", href=PAGE)]
+
+
 def steps(tool, arguments):
     server = known_servers()["playwright-mcp"]
     call = Call(tool, arguments, PAGE, [PAGE, OTHER_TAB])
-    return anyio.run(steps_of, server, Policy(), call, Elements(server, None), None)
+    return anyio.run(steps_of, server, Policy(), call, OnlyLinks(), None)
 
 
 @pytest.mark.parametrize(
@@ -28,7 +35,11 @@ def steps(tool, arguments):
         ("browser_drop", {"target": "e1", "paths": ["notes.md"]}, "upload_file", {"upload"}),
         ("browser_file_upload", {"paths": ["notes.md"]}, "upload_file", {"upload"}),
         ("browser_run_code_unsafe", {"filename": "a.js"}, "save_file", {"code", "download"}),
-        ("browser_click", {"target": "e1"}, "act_on_unknown_element", {"unreadable"}),
+        ("browser_click", {"target": "e1"}, "click_link", set()),
+        ("browser_click", {"target": "e1", "x": 1, "y": 1}, "act_on_unknown_element", {"unreadable"}),
+        ("browser_press_key", {"key": "Enter", "text": "Tab"}, "act_on_unknown_element", {"unreadable"}),
+        ("browser_press_key", {"key": "Enter", "target": "e1"}, "act_on_unknown_element", {"unreadable"}),
+        ("browser_fill_form", {"fields": [{}], "elements": []}, "act_on_unknown_element", {"unreadable"}),
         ("browser_fill_form", {"fields": "e1"}, "act_on_unknown_element", {"unreadable"}),
         ("webmcp_get_weather", {}, "call_tool", set()),
     ],
@@ -44,7 +55,13 @@ def test_code_answers_to_every_open_tab():
 
 @pytest.mark.parametrize(
     ("given", "judged"),
-    [("shop.example/a", "https://shop.example/a"), ("localhost:3000", "http://localhost:3000"), ("data:,a", "data:,a")],
+    [
+        ("shop.example/a", "https://shop.example/a"),
+        ("localhost:3000", "http://localhost:3000"),
+        ("data:1/,a", "data:1/,a"),
+        ("\x01java\nscript:1/2", "javascript:1/2"),
+        ("shop.example:8443", "https://shop.example:8443"),
+    ],
 )
 def test_an_address_is_judged_as_the_server_would_complete_it(given, judged):
     assert steps("browser_tabs", {"action": "new", "url": given})[0].destination == judged

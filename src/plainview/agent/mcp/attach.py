@@ -85,11 +85,12 @@ def attach(
 
 
 def _without_secrets(policy: Policy) -> dict[str, str]:
-    """Brokered secrets go, under whatever name they stand."""
+    """Brokered secrets go, under whatever name they stand, and so do plainview's own settings."""
     names = [credential.from_env for credential in policy.credentials]
     names += [policy.notify.webhook_from_env, policy.notify.secret_from_env]
     secrets = {os.environ.get(name, "").strip() for name in names if name} - {""}
-    return {name: value for name, value in os.environ.items() if value.strip() not in secrets}
+    inherited = ((name, value) for name, value in os.environ.items() if not name.startswith("PLAINVIEW_"))
+    return {name: value for name, value in inherited if value.strip() not in secrets}
 
 
 def _own_flags(server: Server, command: Sequence[str]) -> Sequence[str]:

@@ -36,7 +36,6 @@ _CHANGED = refusal("changed", "The page changed while the step waited for approv
 _VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 # The proxy's log is read by another thread, which may be behind the server's reply.
 _LOG_SECONDS = 0.5
-_HELD_SECONDS = 1.0
 
 
 class McpChecks:
@@ -108,13 +107,15 @@ class McpChecks:
         call = Call(tool, arguments, self._page, self._tabs)
         try:
             steps = await self._admit(call, probe)
-        except (StepRefusedError, NoElementError) as error:
-            return {"content": [text_block(str(error) or _NO_ELEMENT)], "isError": True, **complete}
+        except NoElementError:
+            return _failure(_NO_ELEMENT) | complete
+        except StepRefusedError as error:
+            return _failure(self._explained(error, call)) | complete
         start = self._told if self._turn else self._traffic.position
         reply = await ask("tools/call", parameters)
         if isinstance(reply, JSONRPCError):
             refused = (await self._outcome(call, steps, start, call.page, failed=True)).refusal
-            return {"content": [text_block(refused)], "isError": True, **complete} if refused else self._error(reply)
+            return _failure(refused) | complete if refused else self._error(reply)
         if "content" not in reply.result and ("task" in reply.result or "resultType" in reply.result):
             return dict(self._results.scanned(reply.result, call.page))
         return await self._delivered(call, steps, _valid(types.CallToolResult, reply.result), start)
@@ -125,13 +126,17 @@ class McpChecks:
         if call.tool in self._results.withheld_tools:
             raise gate.refuse(Step("call_tool", call.page), _WITHHELD_TOOL)
         steps = await steps_of(self._server, gate.policy, call, self._elements, probe)
-        started = anyio.current_time()
-        for step in steps:
-            await gate.check_async(step, call.intent)
-        waited = anyio.current_time() - started > _HELD_SECONDS and any(step.name not in READS for step in steps)
-        if waited and steps != await steps_of(self._server, gate.policy, call, self._elements, probe):
+        held = [await gate.check_async(step, call.intent) for step in steps]
+        if any(held) and steps != await steps_of(self._server, gate.policy, call, self._elements, probe):
             raise gate.refuse(steps[0], _CHANGED, call.intent)
         return steps
+
+    def _explained(self, error: StepRefusedError, call: Call) -> str:
+        """Models like to name a file for a screenshot, and need not."""
+        saving = [name for name, verb in self._server.arguments.items() if verb == "save" and call.arguments.get(name)]
+        if saving and error.step.kinds == {"download"} and self._server.verb_of(call.tool) in READS:
+            return f"plainview refused to write a file ({error.code}). Call the tool again without `{saving[0]}`."
+        return str(error)
 
     async def _outcome(self, call: Call, steps: Sequence[Step], start: int, source: str, *, failed: bool) -> Outcome:
         with anyio.move_on_after(_LOG_SECONDS if failed and call.url else 0):
@@ -148,6 +153,8 @@ class McpChecks:
 
     async def _delivered(self, call: Call, steps: Sequence[Step], result: Json, start: int) -> Json:
         failed = bool(result.get("isError"))
+        if failed and any(step.sends for step in steps):
+            self._gate.void()
         self._last_source = source = self._source(call, result)
         outcome = await self._outcome(call, steps, start, source, failed=failed)
         if outcome.refusal and failed:  # The server's own account would blame the site.
@@ -176,6 +183,10 @@ class McpChecks:
 
     def _error(self, reply: JSONRPCError) -> ErrorData:
         return ErrorData.model_validate(self._results.scanned(reply.error.model_dump(exclude_unset=True), self._page))
+
+
+def _failure(reason: str) -> Json:
+    return {"content": [text_block(reason)], "isError": True}
 
 
 def _valid(model: type[BaseModel], result: Json) -> Json:

@@ -29,7 +29,11 @@ _ACTIONS: dict[Verb, tuple[str, str]] = {
     "save": ("save_file", "download"),
 }
 _ON_ELEMENTS: dict[Verb, ElementVerb] = {"click": "click", "type": "type", "select": "select", "press": "press"}
-_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d)", re.IGNORECASE)
+_SCHEME = re.compile(r"(?!localhost:\d)[a-z][a-z0-9+-]*:", re.IGNORECASE)
+_IGNORED_IN_URLS = re.compile(r"^[\x00-\x20]+|[\t\r\n]")
+_TEXTS = ("text", "value", "values", "key")
+_REFERENCES = ("target", "ref", "uid", "index")
+_COORDINATES = ("x", "coordinate_x")
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ class Call:
     @property
     def url(self) -> str:
         """The address that the call names, completed as browsers' servers do."""
-        url = str(self.arguments.get("url") or "").strip()
+        url = _IGNORED_IN_URLS.sub("", str(self.arguments.get("url") or "")).strip()
         if not url or _SCHEME.match(url):
             return url
         return f"{'http' if url.startswith('localhost') else 'https'}://{url}"
@@ -87,17 +91,17 @@ def _action(call: Call, verbs: set[Verb]) -> Step:
 
 async def _on_elements(policy: Policy, verb: ElementVerb, call: Call, elements: Elements, ask: Ask) -> list[Step]:
     fields = call.arguments.get("fields", call.arguments.get("elements")) if call.tool.endswith("form") else [{}]
-    if not isinstance(fields, list) or len(fields) > MAX_FIELDS or not all(isinstance(one, dict) for one in fields):
+    if not (isinstance(fields, list) and 0 < len(fields) <= MAX_FIELDS) or not all(
+        isinstance(one, dict) for one in fields
+    ):
         return [_action(call, {"blind"})]
     steps = []
     for field in fields:
         arguments = field | {
             name: value for name, value in call.arguments.items() if name not in field or name == "pageId"
         }
-        text = _text_of(arguments)
-        # Keys that follow a tab go to another element.
-        moves_on = call.tool == "type_text" and "\t" in text.rstrip("\t")
-        targets = [] if moves_on else await elements.find(arguments, call.page, ask)
+        text = _text_of(verb, arguments)
+        targets = [] if _is_unclear(verb, call.tool, arguments) else await elements.find(arguments, call.page, ask)
         if not targets:
             return [_action(call, {"blind"})]
         description = str(arguments.get("element") or "")
@@ -113,9 +117,22 @@ def _classified(policy: Policy, verb: ElementVerb, target: Target, text: str, de
     return classify_step(policy, verb, target, text, description)
 
 
-def _text_of(arguments: Json) -> str:
-    given = next((arguments[name] for name in ("text", "value", "values", "key") if name in arguments), "")
-    submits = arguments.get("submit") or arguments.get("submitKey") not in (None, "", "Tab")
+def _is_unclear(verb: ElementVerb, tool: str, arguments: Json) -> bool:
+    """A server ignores arguments that a tool does not have, so those must not choose what is looked at."""
+    texts, references, points, lists = (
+        sum(arguments.get(name) is not None for name in names)
+        for names in (_TEXTS, _REFERENCES, _COORDINATES, ("fields", "elements"))
+    )
+    goes_to_focus = verb == "press" or tool == "type_text"
+    # Keys that follow a tab go to another element.
+    moves_on = tool == "type_text" and "\t" in _text_of(verb, arguments).rstrip("\t")
+    is_misaimed = (points and verb != "click") or (references and goes_to_focus)
+    return bool(max(texts, references + points, lists) > 1 or is_misaimed or moves_on)
+
+
+def _text_of(verb: ElementVerb, arguments: Json) -> str:
+    given = next((arguments[name] for name in _TEXTS if arguments.get(name) is not None), "")
+    submits = verb == "type" and (arguments.get("submit") or arguments.get("submitKey") not in (None, "", "Tab"))
     return f"{given}\n" if submits else str(given)
 
 
