@@ -1,6 +1,7 @@
 """`plainview browser`: the proxy and a locked-down Chromium, for any CDP client to attach to."""
 
 import json
+import os
 import signal
 import sys
 import time
@@ -9,7 +10,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from plainview.cli.options import Allow, BlockFonts, Headless, NoSandbox, Observe, PolicyFile, StateDir, UpstreamCa
+from plainview.cli.options import (
+    Allow,
+    BlockFonts,
+    Headless,
+    NoSandbox,
+    Observe,
+    PolicyFile,
+    StateDir,
+    StoreUrl,
+    UpstreamCa,
+)
 from plainview.errors import PlainviewError
 from plainview.state import DEFAULT_STATE_DIR
 
@@ -33,6 +44,7 @@ def browser(
     allow: Allow = None,
     upstream_ca: UpstreamCa = None,
     observe: Observe = False,
+    store: StoreUrl = None,
     headless: Headless = None,
     block_fonts: BlockFonts = False,
     no_sandbox: NoSandbox = False,
@@ -55,6 +67,8 @@ def browser(
             )
         _behind_gateway(gateway, gateway_ca, options)
         return
+    if store:  # The proxy reads it there, where other users of the machine can't.
+        os.environ["PLAINVIEW_STORE"] = store
     options |= Options(allow=allow or (), policy=policy, state_dir=state_dir, upstream_ca=upstream_ca, observe=observe)
     with start_browser(**options | Options(port=port, on_event=_show)) as running:
         _announce(running.cdp_url, running.chromium.ws_url, running.sandboxed)
