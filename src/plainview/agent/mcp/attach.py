@@ -8,11 +8,10 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-import certifi
-
 from plainview.agent.mcp.servers import Server
 from plainview.errors import PlainviewError
 from plainview.policy import Policy
+from plainview.proxy.clients import without_secrets, write_ca_bundle
 
 # What a server writes unasked. Its other files, such as a PDF, are the user's.
 _BY_PRODUCTS = ("page-*.yml", "console-*.log")
@@ -36,14 +35,10 @@ def check_command(server: Server, command: Sequence[str]) -> None:
 
 def prepare_places(folder: Path, proxy_url: str, ca: Path, cdp_url: str = "", ws_url: str = "") -> dict[str, str]:
     """The value of each placeholder. `folder` is private, and lasts as long as the server."""
-    # The usual roots stay, since a runner such as uvx reads the same variable when it downloads the server.
-    roots = Path(os.environ.get("SSL_CERT_FILE", ""))
-    bundle = folder / "roots.pem"
-    bundle.write_bytes(ca.read_bytes() + b"\n" + (roots if roots.is_file() else Path(certifi.where())).read_bytes())
     return {
         "proxy_url": proxy_url,
         "ca": str(ca.absolute()),
-        "ca_bundle": str(bundle),
+        "ca_bundle": str(write_ca_bundle(folder, ca)),
         "cdp_url": cdp_url,
         "cdp_address": cdp_url.removeprefix("http://"),
         "ws_url": ws_url,
@@ -76,21 +71,12 @@ def attach(
         Path(places["folder"], name).write_text(fill(text))
     given = _own_flags(server, command)
     defaults = [flag for flag in server.default_flags if not any(_sets(word, flag) for word in given)]
-    environment = _without_secrets(policy)
+    environment = without_secrets(policy)
     if server.browser:  # A proxy of the user's own must not get the connection to the browser.
         direct = environment.get("no_proxy") or environment.get("NO_PROXY")
         environment |= dict.fromkeys(("NO_PROXY", "no_proxy"), f"{direct},127.0.0.1" if direct else "127.0.0.1")
     environment |= {name: fill(value) for name, value in server.variables.items()}
     return [fill(word) for word in (*command, *defaults, *server.flags)], environment
-
-
-def _without_secrets(policy: Policy) -> dict[str, str]:
-    """Brokered secrets go, under whatever name they stand, and so do plainview's own settings."""
-    names = [credential.from_env for credential in policy.credentials]
-    names += [policy.notify.webhook_from_env, policy.notify.secret_from_env]
-    secrets = {os.environ.get(name, "").strip() for name in names if name} - {""}
-    inherited = ((name, value) for name, value in os.environ.items() if not name.startswith("PLAINVIEW_"))
-    return {name: value for name, value in inherited if value.strip() not in secrets}
 
 
 def _own_flags(server: Server, command: Sequence[str]) -> Sequence[str]:
