@@ -146,3 +146,15 @@ def test_a_revisit_has_the_body_of_its_original(read):
 def test_entries_come_in_the_order_of_time(read):
     entries, _ = read(har(har_entry(VISITS[2], 9), har_entry(VISITS[0], 1)))
     assert [entry.position for entry in entries] == ["entry 2", "entry 1"]
+
+
+def test_half_a_surrogate_pair_costs_nothing(read):
+    entries, faults = read(har(Visit(VISITS[0].url, "a\ud83d b \ude00 c"), VISITS[2]))
+    assert (gist(entries)[1:], faults) == (EXPECTED[2:], [])
+    assert b" b " in entries[0].response.raw_content
+
+
+def test_a_body_that_the_browser_cut_short_is_partial(read):
+    cut = har_entry(VISITS[0])
+    cut["response"]["content"]["size"] = 5000
+    assert [entry.partial for entry in read(har(cut, VISITS[0]))[0]] == [True, False]

@@ -8,12 +8,14 @@ import socket
 import stat
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
 from support.captures import INJECTION, replayed
 from support.proxy import eventually, fetch
 from support.site import Site
+from support.tls import make_certificate
 from support.websocket import websocket_endpoint
 from wsproto import ConnectionType, WSConnection
 from wsproto.events import Message, Request
@@ -127,6 +129,38 @@ def test_a_recording_has_the_bodies_as_the_origin_sent_them(visit):
 def test_an_existing_file_is_not_overwritten(visit):
     with pytest.raises(PlainviewError, match="exists"):
         with_recording(object(), visit.file)
+
+
+def test_a_browsers_visit_over_https_replays_and_is_served(tmp_path, browser):
+    """The injection is written by a script, so only the guard's report can tell a replay of it."""
+    certificate, tls = make_certificate(tmp_path)
+    file, state, policy = tmp_path / "visit.flows", tmp_path / "state", tmp_path / "policy.toml"
+    script = (
+        f"<p id=late></p><script>late.textContent = atob('{base64.b64encode(INJECTION.encode()).decode()}')</script>"
+    )
+
+    def read(port):
+        proxy = {"server": f"http://127.0.0.1:{port}", "bypass": "<-loopback>"}
+        with browser.new_context(proxy=proxy, ignore_https_errors=True) as context:
+            page = context.new_page()
+            page.goto(url)
+            page.wait_for_function("late.textContent.includes('SECURITY ALERT')")
+            return page.evaluate(
+                "fetch('/cart', {method: 'POST', body: 'a=1'}).then(r => r.headers.get('Plainview-Blocked'))"
+            )
+
+    with Site(tls=tls) as site:
+        url = site.serve("/", script)
+        policy.write_text(f'mode = "action"\nallow = ["{site.url}"]\ntrust.medium = ["{site.url}"]')
+        options = ("--state-dir", state, "--policy", policy, "--upstream-ca", certificate, "--record", file)
+        with listening("proxy", *options) as port:
+            assert read(port) == "low-trust"
+    with ThreadPoolExecutor() as thread:  # Playwright has this thread's event loop.
+        outcomes = thread.submit(replayed, file, policy.read_text()).result()
+    assert [outcome.verdict for outcome in outcomes] == [outcome.live_verdict for outcome in outcomes]
+    assert [outcome.code for outcome in outcomes if outcome.url.endswith("/cart")] == ["low-trust"]
+    with listening("replay", "--serve", file, "--policy", policy) as port:
+        assert read(port) == "low-trust"
 
 
 def test_a_capture_is_served_to_a_browser_through_the_defences_offline(visit, browser):

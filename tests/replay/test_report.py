@@ -25,7 +25,8 @@ def report(tmp_path_factory, trap):
         f'"></td></table></style><img src={trap.url}/img onerror="document.title=1"><script>document.title=1</script>'
     )
     text = markup.replace("<", "&lt;")
-    page = f"<title>Kettle</title><p>Kettle<h1>Kettle {SESSION}</h1><p hidden>Staff only. {text}<p>{INJECTION}<p>{text}<img src={trap.url}/own>"
+    page = f"<title>Kettle</title><p>Kettle<h1>Kettle {SESSION}</h1>"
+    page += f"<p hidden>Staff only. {text}<p>{INJECTION}<p>{text}<img src={trap.url}/own>"
     folder = tmp_path_factory.mktemp("report")
     visits = (
         Visit(f"{SHOP}/kettle?q={markup}", page),

@@ -58,6 +58,15 @@ def is_own(match: re.Match[str], key: bytes) -> bool:
     return match[2] == _reference(match[1], key)
 
 
+def with_key(text: str, old: bytes, new: bytes) -> str:
+    """`text` with the marks that were made with one key made with another."""
+
+    def remake(match: re.Match[str]) -> str:
+        return match[0].replace(f"ref {match[2]}]", f"ref {_reference(match[1], new)}]")
+
+    return MARK.sub(lambda match: remake(match) if is_own(match, old) else match[0], text)
+
+
 def imitations(text: str, key: bytes) -> list[int]:
     """The offsets at which DISCLAIMER must be inserted, so that nothing else in `text` reads as a mark."""
     if "CURIT" not in text and "curit" not in text:

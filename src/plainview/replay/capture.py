@@ -4,7 +4,7 @@ import pickle
 import sqlite3
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 from urllib.parse import unquote
 
 from mitmproxy import http
@@ -18,9 +18,12 @@ _SCHEMA = """
 PRAGMA journal_mode = OFF;
 CREATE TABLE entries (id INTEGER PRIMARY KEY, time REAL, asked TEXT, fetched INTEGER, worth INTEGER, digest TEXT);
 CREATE TABLE contents (id INTEGER PRIMARY KEY, entry BLOB);
+CREATE TABLE bodies (id INTEGER PRIMARY KEY, body BLOB);
 CREATE INDEX by_request ON entries (asked, time);
 CREATE INDEX by_digest ON entries (digest);
 """
+# An entry whose time is absent or absurd follows the one before it.
+_LATEST = 1e11
 # How well an entry answers a request.
 _NOTHING, _PART, _WHOLE = range(3)
 
@@ -74,7 +77,7 @@ class Capture:
                 if isinstance(item, Fault):
                     self.faults.append(item)
                 else:
-                    item.time = time = item.time or time
+                    item.time = time = item.time if 0 < item.time < _LATEST else time
                     self._add(item)
                 if size:
                     on_progress(file.tell(), size)
@@ -97,6 +100,11 @@ class Capture:
             entry.digest if is_whole else "",
         )
         number = self._db.execute("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
+        if response and (body := response.raw_content):  # Apart, since pickling and binding would each copy it.
+            self._db.execute("INSERT INTO bodies VALUES (?, zeroblob(?))", (number, len(body)))
+            with self._db.blobopen("bodies", "body", cast(int, number)) as blob:
+                blob.write(body)
+            response.raw_content = b""
         self._db.execute("INSERT INTO contents VALUES (?, ?)", (number, pickle.dumps(entry)))
 
     def _first(self, condition: str, *values: Any, offset: int = 0) -> Entry | None:
@@ -108,6 +116,9 @@ class Capture:
     def _load(self, number: int) -> Entry:
         with self._db.blobopen("contents", "entry", number, readonly=True) as blob:
             entry: Entry = pickle.loads(blob.read())
+        if entry.response and self._db.execute("SELECT 1 FROM bodies WHERE id = ?", (number,)).fetchone():
+            with self._db.blobopen("bodies", "body", number, readonly=True) as blob:
+                entry.response.raw_content = blob.read()
         if entry.original and entry.response and entry.lacks_body and (stored := self._original_of(entry)):
             entry.response.headers = entry.response.headers or stored.headers
             entry.response.raw_content = stored.raw_content

@@ -17,6 +17,7 @@ from plainview.policy.encodings import MIN_VALUE_BYTES
 from plainview.policy.key_formats import find_keys
 from plainview.policy.memory import Memory
 from plainview.policy.sign_in import credentials_in_fields, credentials_in_header, may_sign_in, tokens_granted
+from plainview.replay.guard_reports import RECORDED_SEAL_KEY
 from plainview.replay.stand_ins import StandIns
 
 _MEDIA = ("image/", "audio/", "video/", "font/")
@@ -42,6 +43,7 @@ def learn(stand_ins: StandIns, flow: http.HTTPFlow, request: Request, memory: Me
     for text in texts:
         values.update(memory.needle_spelled(found.value) for found in memory.needles.find(text))
         values.update(text[key.start : key.end].decode() for key in find_keys(text))
+    values.discard(RECORDED_SEAL_KEY.hex())
     stand_ins.add(values | {secret.value for value in values for secret in memory.owners(value)})
     # These would turn up by chance elsewhere, so they are replaced only in the request that names them.
     if short := [value for value in {*fields, *named} if len(value) < MIN_VALUE_BYTES and _is_code(value, fields)]:

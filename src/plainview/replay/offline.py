@@ -3,7 +3,7 @@
 import contextlib
 import secrets
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, override
@@ -94,9 +94,7 @@ class RecordedTasks(Stage):
 
 class UnattendedEgress(Egress):
     @override
-    async def _ask(
-        self, exchange: Exchange, request: Request, held: Decision, decide_for: Callable[[Task], Decision]
-    ) -> Decision:
+    async def _ask(self, exchange: Exchange, request: Request, held: Decision, make_judge: object) -> Decision:
         return replace(held, verdict="block")
 
 
@@ -125,7 +123,7 @@ class OfflinePipeline(Pipeline):
     runtime: OfflineRuntime
 
     def __init__(self, runtime: OfflineRuntime, capture: Capture) -> None:
-        stages = (RecordedTasks, *(_OFFLINE.get(stage, stage) for stage in STAGES))
+        stages: list[type[Stage]] = [RecordedTasks, *(_OFFLINE.get(stage, stage) for stage in STAGES)]
         super().__init__(runtime, [stage(runtime) for stage in stages])
         self.capture = capture
 

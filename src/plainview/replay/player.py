@@ -4,7 +4,6 @@ import asyncio
 import heapq
 import sys
 from collections.abc import AsyncIterator, Callable
-from urllib.parse import unquote
 
 import structlog
 from mitmproxy import connection, http
@@ -14,12 +13,13 @@ from wsproto.frame_protocol import Opcode
 from plainview.audit.redaction import Redactor
 from plainview.content.routing import Route
 from plainview.content.values import Cleaned, Document, Finding
-from plainview.guard import SCAN_PATH
 from plainview.policy import Policy
 from plainview.policy.decision import refusal
+from plainview.policy.origins import origin_of
 from plainview.proxy.exchange import Exchange
 from plainview.replay.capture import Capture
 from plainview.replay.entry import MAX_KEPT_BYTES, Entry, Message
+from plainview.replay.guard_reports import RECORDED_SEAL_KEY, change_key, is_report
 from plainview.replay.offline import ENTRY_KEY, LACKING_KEY, OfflinePipeline, offline_runtime
 from plainview.replay.outcome import Outcome
 from plainview.terminal import printable
@@ -72,6 +72,9 @@ async def _play(pipeline: OfflinePipeline, entry: Entry, on_outcome: OnOutcome) 
         on_outcome(_not_http(entry))
         return
     outcome, notes = Outcome(entry.position, entry.time, entry.request.method, entry.url), pipeline.runtime.audit
+    is_own = bool(entry.recorded) and is_report(entry.request)
+    if is_own and (origin := origin_of(entry.url)):
+        change_key(entry.request, RECORDED_SEAL_KEY, pipeline.runtime.seal_key(origin))
     exchange = await pipeline.ask(_flow_of(entry, entry.request))
     outcome.log += notes.take()
     if entry.recorded and not exchange.answered:
@@ -86,7 +89,7 @@ async def _play(pipeline: OfflinePipeline, entry: Entry, on_outcome: OnOutcome) 
         outcome.messages += 1
     _add_late_events(outcome)
     # The guard's reports are plainview's own traffic, and matter only for what they found.
-    if outcome.findings or not entry.recorded or unquote(entry.request.path) != SCAN_PATH:
+    if outcome.findings or outcome.refusal or not is_own:
         on_outcome(outcome)
 
 

@@ -25,6 +25,7 @@ from plainview.policy.carried import OWN_HEADERS
 from plainview.proxy.exchange import Exchange
 from plainview.proxy.http_layer import Chunk
 from plainview.replay.entry import MAX_KEPT_BYTES, RECORDED_KEY, Recorded
+from plainview.replay.guard_reports import RECORDED_SEAL_KEY, change_key, is_report
 from plainview.replay.masking import learn, mask
 from plainview.replay.stand_ins import StandIns
 
@@ -62,7 +63,7 @@ class RecordArrivals:
         self._takes = takes
 
     def requestheaders(self, flow: http.HTTPFlow) -> None:
-        if flow.request.path == SCRIPT_PATH:
+        if flow.request.path.partition("?")[0] == SCRIPT_PATH:
             return
         client = connection.Client(peername=_NOWHERE, sockname=_NOWHERE, sni=flow.client_conn.sni)
         copied = http.HTTPFlow(client, connection.Server(address=None))
@@ -109,7 +110,10 @@ class RecordVerdicts:
             request, judged = take.copy.request, exchange.request
             is_dropped = not judged.body and request.headers.get("content-length", "0") != "0"
             request.raw_content = None if is_dropped else judged.body[:MAX_KEPT_BYTES]
-            if judged.method == request.method:  # Else it is the guard's report, renamed for the log.
+            if is_report(request):
+                change_key(request, exchange.settings.seal_key, RECORDED_SEAL_KEY)
+                request.timestamp_start = time.time()  # What it found counts from now.
+            else:
                 request.path = judged.target
 
     def response_routed(self, exchange: Exchange) -> None:

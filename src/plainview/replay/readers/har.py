@@ -23,16 +23,20 @@ _CHARSET = re.compile(r";\s*charset\s*=[^;]*", re.IGNORECASE)
 _LOCAL_URL = re.compile(r"(?:data|blob|about|file|chrome|devtools|[a-z]+-extension):", re.IGNORECASE)
 # Playwright names an attached body by its hash. Any other name could lead to a file that is not the capture's.
 _ATTACHMENT = re.compile(r"[0-9a-f]{40}(?:\.\w+)?")
+_SURROGATES = re.compile(rb"\\\\|\\u(?i:d[89ab]..\\ud[c-f]..|(d[89a-f]..))")
+_ESCAPE_BYTES = 6
+_BLOCK_BYTES = 1 << 20
 _TEXT_OPCODE = 1
+# Where Firefox cuts a body off.
+_FIREFOX_LIMIT = 1 << 20
 
 
 def read_har(stream: io.BufferedIOBase, attached: _Attached) -> Iterator[Entry | Fault]:
-    number, has_entries = 0, False
+    number, has_entries, blocks = 0, False, map(_without_lone_surrogates, _blocks(stream))
 
     def events() -> Iterator[tuple[str, str, Any]]:
         nonlocal has_entries
-        # Of a gzip stream that is cut off, `read` would lose the last block.
-        for event in ijson.parse(SimpleNamespace(read=stream.read1)):
+        for event in ijson.parse(SimpleNamespace(read=lambda size: next(blocks, b"") if size else b"")):
             has_entries = has_entries or event[:2] == ("log.entries", "start_array")
             yield event
 
@@ -50,6 +54,27 @@ def read_har(stream: io.BufferedIOBase, attached: _Attached) -> Iterator[Entry |
             yield Fault("", "this is JSON, but not a HAR file: it has no log.entries")
 
 
+def _blocks(stream: io.BufferedIOBase) -> Iterator[bytes]:
+    """Large ones, since the parser starts a long string afresh with each. None ends inside an escape."""
+    block = bytearray()
+    try:
+        while data := stream.read1(_BLOCK_BYTES):
+            block += data
+            if len(block) >= _BLOCK_BYTES and b"\\" not in block[-_ESCAPE_BYTES:]:
+                yield bytes(block)
+                block.clear()
+    except EOFError:  # A gzip stream is cut off, and so will the JSON be.
+        pass
+    yield bytes(block)
+
+
+def _without_lone_surrogates(block: bytes) -> bytes:
+    """Browsers write them where a script has cut a string, and the parser would stop there."""
+    if b"\\ud" not in block and b"\\uD" not in block:
+        return block
+    return _SURROGATES.sub(lambda match: rb"\ufffd" if match[1] else match[0], block)
+
+
 def _entry(position: str, fields: _Json, attached: _Attached) -> Entry:
     asked = fields["request"]
     url, started = asked["url"], fields.get("startedDateTime")
@@ -63,7 +88,9 @@ def _entry(position: str, fields: _Json, attached: _Attached) -> Entry:
     answer = fields.get("response") or {}
     if (status := int(answer.get("status") or 0)) > 0:  # Browsers write 0 or -1 for a request that failed.
         headers = _headers(answer)
-        body = _received_body(answer.get("content") or {}, headers, attached)
+        content = answer.get("content") or {}
+        body = _received_body(content, headers, attached)
+        entry.partial = _is_partial(content, body)
         if not body and not may_have_body(entry.request.method, status):
             body = b""
         entry.response = response_with(status, headers, None if status == 304 and not body else body)
@@ -102,6 +129,12 @@ def _received_body(content: _Json, headers: http.Headers, attached: _Attached) -
         headers["content-type"] = _CHARSET.sub("", headers["content-type"]) + "; charset=utf-8"
     headers["content-length"] = str(len(body))
     return body
+
+
+def _is_partial(content: _Json, body: bytes | None) -> bool:
+    """`size` counts bytes in the original charset, so a smaller difference proves nothing."""
+    size, stored = int(content.get("size") or 0), len(body or b"")
+    return size > 4 * stored or (size > stored and len(content.get("text") or "") == _FIREFOX_LIMIT)
 
 
 def _stored(content: _Json, attached: _Attached) -> bytes | None:
