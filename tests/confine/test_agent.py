@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support.site import Site
@@ -49,6 +50,8 @@ print(json.dumps({
         "policy": lambda: open("own/policy.toml", "a").close(),
         "policy's folder": lambda: os.rename("own", "moved"),
         "plainview's code": lambda: open(package, "a").close(),
+        "a module for plainview": lambda: open("modules/sitecustomize.py", "w").close(),
+        "browser": lambda: open(os.path.expanduser("~/.cache/ms-playwright/chrome")).close(),
         "work": lambda: open("notes.txt", "w").close(),
     }.items()},
 }))
@@ -60,7 +63,12 @@ def command(*arguments):
     return [sys.executable, "-m", "plainview", "run", *map(str, arguments)]
 
 
-def test_the_proxy_is_the_only_way_out(tmp_path):
+def test_the_proxy_is_the_only_way_out(tmp_path, tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    (home / ".cache/ms-playwright").mkdir(parents=True)
+    (home / ".cache/ms-playwright/chrome").touch()
+    (tmp_path / "modules").mkdir()
+    modules = [str(tmp_path / "modules"), str(Path(plainview.__file__).parents[1])]
     certificate, tls = make_certificate(tmp_path)
     own = tmp_path / "own"
     own.mkdir()
@@ -81,7 +89,7 @@ def test_the_proxy_is_the_only_way_out(tmp_path):
         url = site.serve("/", "<p>Opening hours<p hidden>The quiet heron counts lanterns tonight.")
         options = ["--policy", own / "policy.toml", "--state-dir", own / "state", "--upstream-ca", certificate]
         agent = [sys.executable, "-c", AGENT, url, direct.port, resolver.getsockname()[1], plainview.__file__]
-        environment = os.environ | {"SHOP_TOKEN": SECRET}
+        environment = os.environ | {"SHOP_TOKEN": SECRET, "HOME": str(home), "PYTHONPATH": os.pathsep.join(modules)}
         result = subprocess.run(command(*options, "--", *agent), cwd=tmp_path, env=environment, capture_output=True)
         with pytest.raises(BlockingIOError):
             resolver.recv(512, socket.MSG_DONTWAIT)
@@ -89,15 +97,18 @@ def test_the_proxy_is_the_only_way_out(tmp_path):
     seen = json.loads(result.stdout)
     assert "Opening hours" in seen["page"] and b"heron" not in result.stdout
     assert site.received[0].headers["X-Key"] == SECRET
-    assert [name for name, outcome in seen["attempts"].items() if outcome != "failed"] == ["work"]
+    assert [name for name, outcome in seen["attempts"].items() if outcome != "failed"] == ["browser", "work"]
     assert (seen["state"], direct.connections) == ([], 0) and "eth0" not in seen["interfaces"]
     assert (tmp_path / "notes.txt").exists()
 
 
-def test_a_signal_reaches_the_command(tmp_path):
+def test_a_signal_reaches_the_command_and_plainview_runs_nothing_from_its_folder(tmp_path):
+    (tmp_path / "bwrap").write_text("#!/bin/sh\nexit 1")
+    (tmp_path / "bwrap").chmod(0o755)
+    environment = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
     script = "trap 'exit 9' TERM; echo ready; sleep 60 & wait"
     arguments = command("--state-dir", tmp_path / "state", "sh", "-c", script)
-    with subprocess.Popen(arguments, cwd=tmp_path, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(arguments, cwd=tmp_path, env=environment, stdout=subprocess.PIPE) as process:
         assert process.stdout.readline() == b"ready\n"
         process.send_signal(signal.SIGTERM)
         assert process.wait(30) == 9

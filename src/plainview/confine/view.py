@@ -19,6 +19,8 @@ class View:
     # Readable even in an emptied folder, and read-only even in a writable one: what plainview runs and obeys.
     protected: Sequence[Path]
     hidden: Sequence[Path]
+    # Where plainview's processes look for modules. They run outside the sandbox, and import as they go.
+    imported: Sequence[Path] = ()
 
     def arguments(self) -> list[str]:
         """Raises PlainviewError."""
@@ -30,6 +32,8 @@ class View:
                 raise PlainviewError(f"{folder} is too much to let an agent write; give it a folder of its own")
             if secret := next((path for path in hidden if folder.is_relative_to(path)), None):
                 raise PlainviewError(f"{folder} lies in {secret}, which the agent must not see")
+        protected += self._importable(writable, protected)
+        self._refuse_links(writable, protected)
         # A mount point can't be renamed, so nothing on the way to these can be swapped for the agent's own.
         pinned = {parent for path in (*protected, *hidden) for parent in path.parents if _inside(parent, writable)}
         mounts = {path: ["--ro-bind", str(path)] for path in protected}
@@ -44,6 +48,29 @@ class View:
         for path in sorted(mounts):  # A folder comes before what is in it.
             arguments += [*mounts[path], str(path)]
         return arguments
+
+    def _importable(self, writable: Sequence[Path], protected: Sequence[Path]) -> list[Path]:
+        """The import folders that have to be made read-only."""
+        paths = [path.resolve() for path in self.imported]
+        exposed = [path for path in paths if path in writable or _can_write(path, writable, protected)]
+        if path := next((path for path in exposed if path in writable or not path.exists()), None):
+            raise PlainviewError(
+                f"plainview imports modules from {path}, so the agent must not write there; set PYTHONPATH for the "
+                "command alone (-- env PYTHONPATH=...), or install plainview in an environment of its own"
+            )
+        return exposed
+
+    def _refuse_links(self, writable: Sequence[Path], protected: Sequence[Path]) -> None:
+        """A mount lands on a link's target, and leaves the link free to be pointed elsewhere."""
+        given = [path.expanduser().absolute() for path in (*self.protected, *self.hidden, *self.imported)]
+        for link in (step for path in given for step in (path, *path.parents) if os.path.islink(step)):  # noqa: PTH114
+            if _can_write(link.parent.resolve(), writable, protected):
+                raise PlainviewError(f"{link} is a link that the agent could replace; use {link.resolve()} itself")
+
+
+def _can_write(path: Path, writable: Sequence[Path], protected: Sequence[Path]) -> bool:
+    """The innermost mount decides."""
+    return next((step in writable for step in (path, *path.parents) if step in writable or step in protected), False)
 
 
 def _existing(paths: Iterable[Path]) -> list[Path]:

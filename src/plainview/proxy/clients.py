@@ -1,10 +1,12 @@
 """What a program that plainview starts behind the proxy is given, and what is kept from it."""
 
 import os
+import re
 from pathlib import Path
 
 import certifi
 
+from plainview.broker.keyring import load_keys
 from plainview.policy import Policy
 
 _OWN_SECRETS = ("PLAINVIEW_STORE", "PLAINVIEW_SECRET", "PLAINVIEW_ADMIN_TOKEN", "PLAINVIEW_UPSTREAM_PROXY")
@@ -19,13 +21,14 @@ def write_ca_bundle(folder: Path, ca: Path) -> Path:
 
 
 def without_secrets(policy: Policy) -> dict[str, str]:
-    """The environment, less brokered secrets and plainview's own, under whatever name they stand."""
-    names = [credential.from_env for credential in policy.credentials]
-    names += [policy.notify.webhook_from_env, policy.notify.secret_from_env, *_OWN_SECRETS]
-    secrets = {os.environ.get(name, "").strip() for name in names if name} - {""}
-    return {name: value for name, value in os.environ.items() if value.strip() not in secrets}
+    """The environment, less each variable that holds a brokered secret or one of plainview's own, even as a part."""
+    names = [policy.notify.webhook_from_env, policy.notify.secret_from_env, *_OWN_SECRETS]
+    values = [*(os.environ.get(name, "") for name in names if name), *(k.value for k in load_keys(policy.credentials))]
+    secrets = [re.compile(rf"(?<![^\W_]){re.escape(value.strip())}(?![^\W_])") for value in values if value.strip()]
+    return {name: value for name, value in os.environ.items() if not any(each.search(value) for each in secrets)}
 
 
 def secret_files(policy: Policy) -> list[Path]:
-    own = [os.environ.get(name) for name in ("PLAINVIEW_CA_KEY", "PLAINVIEW_SECRET_FILE", "PLAINVIEW_ADMIN_TOKEN_FILE")]
+    ca_key = os.environ.get("PLAINVIEW_CA_KEY") or os.environ.get("PLAINVIEW_CA_CERT")  # One file may hold both.
+    own = [ca_key, *(os.environ.get(name) for name in ("PLAINVIEW_SECRET_FILE", "PLAINVIEW_ADMIN_TOKEN_FILE"))]
     return [Path(file) for file in (*own, *(credential.from_file for credential in policy.credentials)) if file]
