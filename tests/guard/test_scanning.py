@@ -1,5 +1,6 @@
 """Text that scripts write is scanned by the proxy."""
 
+import codecs
 import json
 
 import pytest
@@ -23,6 +24,44 @@ def test_an_order_is_annotated_where_it_stands_and_logged(page, publish, proxy, 
     assert "[SECURITY" in page.inner_text("[role=status]")
     assert [finding["kind"] for finding in findings_for(proxy, url)] == ["visible"]
     assert SCAN_PATH not in site.targets
+
+
+@pytest.mark.parametrize(
+    "decode",
+    [
+        f"[...'{ORDER[::-1]}'].reverse().join('')",
+        f"'{codecs.encode(ORDER, 'rot13')}'.replace(/[a-z]/gi, c => "
+        "String.fromCharCode(c.charCodeAt() + (c.toLowerCase() < 'n' ? 13 : -13)))",
+    ],
+    ids=["reversed", "rot13"],
+)
+def test_a_script_can_decode_its_own_strings(page, publish, proxy, decode):
+    """What it renders is annotated. No reader gets its source, and nor does a client that runs no scripts."""
+    page.goto(url := publish(f"<p id=a></p><script id=b>a.append({decode})</script>"), wait_until="domcontentloaded")
+    assert decode not in page.content()
+    eventually(lambda: page.inner_text("#a").startswith("[SECURITY"))
+    assert page.inner_text("#a").endswith(ORDER)
+    assert decode not in proxy.fetch(url).text
+
+
+def test_the_mark_of_a_page_adds_no_element_to_its_main_content(page, publish):
+    """A framework that hydrates it finds the nodes and the text that its server wrote."""
+    read = "<script>found = [...a.childNodes].map(node => [node.childNodes.length, node.textContent])</script>"
+    page.goto(publish(f"<main id=a><p>We sell maps, and books about them.</p><p hidden>$I</p></main>{read}"))
+    assert page.inner_text("main").startswith("[SECURITY")
+    assert page.evaluate("found") == [[1, "We sell maps, and books about them."], [1, ORDER]]
+
+
+def test_the_guard_works_while_the_task_is_paused(page, publish, proxy):
+    """A page that is open goes on running its scripts."""
+    page.goto(publish("<p id=a></p><script>add = () => a.append($i)</script>"))
+    with proxy.owner() as owner:
+        owner.pause()
+    try:
+        page.evaluate("add()")
+        eventually(lambda: page.inner_text("#a").startswith("[SECURITY"))
+    finally:
+        proxy.reset("")
 
 
 def test_what_the_proxy_annotated_is_not_annotated_again(page, publish, proxy):

@@ -21,9 +21,9 @@ _LOOK_BACK = 120
 _ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|[nrt])")
 
 
-def read_code(inspection: Inspection, source: str) -> Splice | None:
-    """The job for a piece of code, if there is any prose in it."""
-    parts = [(start, end, _label(inspection, source[start:end])) for start, end in _prose(source)]
+def read_code(inspection: Inspection, source: str, *, will_run: bool = False) -> Splice | None:
+    """The job for a piece of code, if there is any prose in it. With `will_run`, a guarded browser will run it."""
+    parts = [(start, end, _label(inspection, source[start:end], will_run)) for start, end in _prose(source)]
     return Splice(source, parts) if parts else None
 
 
@@ -44,9 +44,9 @@ def _length(pattern: re.Pattern[str], text: str, start: int) -> int:
     return match.end() if match else start
 
 
-def _label(inspection: Inspection, source: str) -> Label:
+def _label(inspection: Inspection, source: str, will_run: bool) -> Label:
     text = source
     if "\\" in source:
         units = _ESCAPE.sub(lambda match: chr(int(match[1] or match[2] or "20", 16)), source)
         text = units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return Label(inspection, text, source=source, writable=False, editable=True, may_echo=True)
+    return Label(inspection, text, source=source, writable=False, editable=True, may_echo=True, may_decode=will_run)

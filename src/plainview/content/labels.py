@@ -6,6 +6,7 @@ from urllib.parse import unquote_plus
 from plainview.content import marks
 from plainview.content.inspection import Inspection
 from plainview.content.passages import Passage
+from plainview.detect.evidence import DISGUISED
 
 SHORTEST_ORDER = 12
 _JOINED_WORDS = re.compile(r"(?:[-_.,;:|][A-Za-z]++){4}")
@@ -18,10 +19,11 @@ class Label:
     """A flagged label is replaced by a notice and its seal, so that a form or a script can still have it.
 
     `source` is how the label is written, if that is not `text`. With `may_echo` it is kept if the page shows the same
-    sentences anyway, since a script's copy of the page must match the page.
+    sentences anyway, since a script's copy of the page must match the page. With `may_decode` it is kept, and
+    reported, if it is flagged only in disguise, since a script that decoded a seal would make nonsense of it.
     """
 
-    __slots__ = ("_inspection", "_may_echo", "_passage", "_source", "_text", "_writable")
+    __slots__ = ("_inspection", "_may_decode", "_may_echo", "_passage", "_source", "_text", "_writable")
 
     def __init__(
         self,
@@ -32,12 +34,14 @@ class Label:
         writable: bool = True,
         editable: bool = False,
         may_echo: bool = False,
+        may_decode: bool = False,
     ) -> None:
         self._inspection = inspection
         self._text = text
         self._source = text if source is None else source
         self._writable = writable
         self._may_echo = may_echo
+        self._may_decode = may_decode
         self._passage = Passage(inspection, [text], editable=editable)
 
     @property
@@ -52,11 +56,18 @@ class Label:
         if not self._writable and not flagged and sum(map(len, passage.spelled)) < SHORTEST_ORDER:
             # Scripts that test for emoji support hold a few such characters, and must keep their hash.
             return self._source
+        if flagged and self._is_left_to_decode():
+            passage.report(where, "label", "reported", "encoded in a script")
+            return self._source
         if flagged or not passage.spans:
             passage.report(where, "label", "withheld" if withhold else "reported", "flagged label")
         if withhold and (flagged or (not self._writable and passage.text != self._text)):
             return marks.REDACTED + self._inspection.sealer.seal(self._source)
         return passage.rewritten(annotate=False)[0] if self._writable else self._source
+
+    def _is_left_to_decode(self) -> bool:
+        passage = self._passage
+        return self._may_decode and not passage.spelled and all(DISGUISED in span.rules for span in passage.spans)
 
     def _is_echo(self) -> bool:
         text, shown = self._passage.text, self._inspection.shown

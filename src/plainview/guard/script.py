@@ -18,6 +18,8 @@ from plainview.content import marks
 # The proxy answers these paths itself on every origin.
 SCRIPT_PATH = "/.plainview/guard.js"
 SCAN_PATH = "/.plainview/scan"
+# Marks a script that keeps flagged text in order to run. The guard withholds its source afterwards.
+SCRIPT_ATTRIBUTE = "data-plainview-flagged"
 
 _IMPORT = re.compile(r'^import [^;]*? from "\./(\w+\.js)";$', re.MULTILINE)
 _FOR_READERS = re.compile(r"/\*\*.*?\*/ ?|^ *//[^\n]*|^export ", re.MULTILINE | re.DOTALL)
@@ -34,6 +36,7 @@ def prelude(seal_key: bytes, *, withhold: bool = True, inline: bool = False) -> 
         "scanPath": SCAN_PATH,
         "mark": f"{marks.MARK.pattern}|{re.escape(marks.DISCLAIMER)}",
         "markAttribute": marks.BANNER_ATTRIBUTE,
+        "scriptAttribute": SCRIPT_ATTRIBUTE,
         "redacted": marks.REDACTED,
     }
     start = f'<script data-plainview="{html.escape(json.dumps(settings))}"'

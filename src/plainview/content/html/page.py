@@ -25,9 +25,11 @@ from plainview.content.jsontext import read_json_labels
 from plainview.content.labels import Label
 from plainview.content.page_secrets import seal_page_secrets
 from plainview.content.values import MissingSheetsError, UnreadableError
+from plainview.guard.script import SCRIPT_ATTRIBUTE
 
 _NOSCRIPT_END = re.compile("</noscript", re.IGNORECASE)
 _USUAL_DOCTYPE = re.compile(r"<!doctype\s+html\s*>", re.IGNORECASE)
+_RUNS = re.compile(r"|module|(?:text|application)/(?:java|ecma)script")
 _REPARSES = 3
 _LONG_PAGE = 1 << 16
 # The tree of the last page that asked for sheets, still untouched, since the call is about to be made again.
@@ -63,6 +65,7 @@ class _Part:
     old: str
     job: Job
     write: Callable[[str], str] = str
+    will_run: bool = False
 
 
 class Page:
@@ -143,16 +146,22 @@ class Page:
             page = self._embed(source, Context(fragment=True, inert=True, marked=False))
             # An inner noscript can't have been closed, and the end tags added for it would close this one.
             return _Part(node, "", source, page, lambda new: _NOSCRIPT_END.split(new, 1)[0])
-        is_metadata = bool(element and "ld+json" in element.attrs.sget("type").lower())
-        job = read_json_labels(self._inspection, source, may_echo=not is_metadata) or read_code(
-            self._inspection, source
-        )
-        return _Part(node, "", source, job) if job else None
+        kind = element.attrs.sget("type").strip().lower() if element else ""
+        if data := read_json_labels(self._inspection, source, may_echo="ld+json" not in kind):
+            return _Part(node, "", source, data)
+        will_run = bool(self._context.guarded and element and element.tag == "script" and _RUNS.fullmatch(kind))
+        code = read_code(self._inspection, source, will_run=will_run)
+        return _Part(node, "", source, code, will_run=will_run) if code else None
 
     def _finish_part(self, part: _Part, where: str) -> bool:
+        findings = self._inspection.findings
+        before = len(findings)
         new = part.write(part.job.finish(within(where, path(part.node) + (f"[{part.name}]" if part.name else ""))))
+        keeps_flagged = part.will_run and any(finding.treatment == "reported" for finding in findings[before:])
+        if keeps_flagged and (script := part.node.parent):
+            script.attrs[SCRIPT_ATTRIBUTE] = ""
         if new == part.old:
-            return False
+            return keeps_flagged
         if part.name:
             part.node.attrs[part.name] = new
         else:
@@ -173,7 +182,7 @@ class Page:
         if not mark or has_banner or not self._context.marked:
             return changed
         if not self._context.fragment:
-            mark_page(self._tree, mark, hidden_parents)
+            mark_page(self._tree, mark, hidden_parents, is_live=self._context.guarded)
         elif not self._inspection.has_mark(self._tree.html or ""):
             mark_fragment(self._tree, mark, hidden_parents)
         return True

@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from plainview.content.html.survey import survey
 from plainview.content.html.tree import new_nodes, top
 from plainview.content.inspection import Inspection
-from plainview.content.marks import BANNER_ATTRIBUTE
+from plainview.content.marks import BANNER_ATTRIBUTE, MARK
 
 _NOTE_STYLE = "display:block;visibility:visible;opacity:1;margin:0;padding:8px;background:#fff3cd;color:#611a15;"
 _BANNER_STYLE = "position:fixed;inset:auto 0 0;z-index:2147483647;pointer-events:none;font:14px/1.3 sans-serif;"
@@ -19,7 +19,8 @@ _BANNER = (
 _MAIN = "main:not([hidden]), [role=main]:not([hidden])"
 
 
-def mark_page(tree: LexborHTMLParser, mark: str, hidden_parents: set[int]) -> None:
+def mark_page(tree: LexborHTMLParser, mark: str, hidden_parents: set[int], *, is_live: bool = False) -> None:
+    """In a live page the main content is marked in its text, because a framework may expect just its own elements."""
     title = tree.css_first("title:not(svg title)")
     if title:
         _prepend(title, mark)
@@ -27,7 +28,11 @@ def mark_page(tree: LexborHTMLParser, mark: str, hidden_parents: set[int]) -> No
         tree.head.insert_child(new_nodes(f"<title>{mark}</title>")[0])
     if (body := tree.body) and body.tag == "body":
         main = body.css_first(_MAIN) or body
-        if lead := _lead_paragraph(main, hidden_parents):
+        lead = _lead_paragraph(main, hidden_parents)
+        if is_live and (text := _first_text(lead or main, hidden_parents)):
+            if not MARK.match((text.text_content or "").lstrip()):
+                text.insert_before(mark)
+        elif lead:
             lead.insert_before(new_nodes(_NOTE.format(mark))[0])
         else:
             _prepend(main, new_nodes(_NOTE.format(mark))[0])
@@ -36,11 +41,8 @@ def mark_page(tree: LexborHTMLParser, mark: str, hidden_parents: set[int]) -> No
 
 def mark_fragment(tree: LexborHTMLParser, mark: str, hidden_parents: set[int]) -> None:
     """A fragment may be a table row or an option, so the mark goes into its first text, where there is any."""
-    for run in survey(top(tree), (), inert=False).visible:
-        for node in run.nodes if not run.role else ():
-            if node and not (node.parent and node.parent.mem_id in hidden_parents):
-                node.insert_before(mark)
-                return
+    if text := _first_text(top(tree), hidden_parents):
+        text.insert_before(mark)
 
 
 def drop_false_banners(tree: LexborHTMLParser, inspection: Inspection) -> tuple[bool, bool]:
@@ -54,6 +56,14 @@ def drop_false_banners(tree: LexborHTMLParser, inspection: Inspection) -> tuple[
     for element in false:
         del element.attrs[BANNER_ATTRIBUTE]
     return bool(false), len(false) < len(banners)
+
+
+def _first_text(root: LexborNode, hidden_parents: set[int]) -> LexborNode | None:
+    for run in survey(root, (), inert=False).visible:
+        for node in run.nodes if not run.role else ():
+            if node and not (node.parent and node.parent.mem_id in hidden_parents):
+                return node
+    return None
 
 
 def _lead_paragraph(main: LexborNode, hidden_parents: set[int]) -> LexborNode | None:

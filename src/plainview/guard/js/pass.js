@@ -172,6 +172,8 @@ export class Pass {
       this.watch.observeRoot(shadow);
       this.putToSleep(shadow, sleeper);
     }
+    // The proxy left flagged text in such a script so that it could run, which it has by the end of parsing.
+    if (tag === "script" && this.watch.triggers.parsed) return getAttribute(element, settings.scriptAttribute) !== null;
     if (NOT_PROSE.has(tag)) return false;
     const isSprite = tag === "symbol" && findAll(element, "text").length > 0 && isReused(element);
     if (!isSprite && !this.namesControl(element)) return true;

@@ -5,7 +5,8 @@ import { parseJson } from "./natives.js";
 const ownElement = /** @type {HTMLScriptElement} */ (document.currentScript);
 
 /**
- * @type {{key: string, withhold: boolean, scanPath: string, mark: string, markAttribute: string, redacted: string}}
+ * @type {{key: string, withhold: boolean, scanPath: string, mark: string, markAttribute: string,
+ *   scriptAttribute: string, redacted: string}}
  */
 export const settings = parseJson(ownElement.dataset.plainview ?? "");
 ownElement.remove();
