@@ -6,6 +6,7 @@ A command imports what it needs when it runs, so that `--help` stays quick.
 import importlib
 import pkgutil
 import sys
+from typing import Annotated
 
 import typer
 
@@ -15,11 +16,22 @@ from plainview.terminal import printable
 ERROR_STATUS = 2
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"plainview {version('plainview')}")
+        raise typer.Exit
+
+
+_Version = Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")]
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
     @app.callback()
-    def plainview() -> None:
+    def plainview(_: _Version = False) -> None:
         """Show an AI browsing agent what a person would see, and let it do only what its owner granted."""
 
     for module in pkgutil.iter_modules(__path__):
