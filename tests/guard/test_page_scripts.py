@@ -101,3 +101,19 @@ def test_filler_moves_nothing(page, direct, publish, font):
     assert page.evaluate(heights) == direct.evaluate(heights)
     place = "a.getBoundingClientRect().left"
     assert page.evaluate(place) == pytest.approx(direct.evaluate(place), abs=0.5)
+
+
+def test_a_page_that_declares_no_charset_reads_and_submits_as_without_the_proxy(browser, page, site):
+    """Chromium does not take it for UTF-8, even if it is."""
+    url = site.serve("/undeclared.html", "<form><p>Café — crème</p><input name=q><button>Go</button></form>".encode())
+
+    def visit(tab):
+        tab.goto(url)
+        text = tab.inner_text("p")
+        tab.fill("input", "thé")
+        tab.click("button")
+        tab.wait_for_url("**?q=*")
+        return text, tab.url
+
+    with browser.new_page() as direct:
+        assert visit(page) == visit(direct)

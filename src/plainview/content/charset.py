@@ -52,10 +52,10 @@ def decode_text(body: bytes, charset: str = "", declared: str | None = None) -> 
         return Decoded(_decode(body, DEFAULT_LEGACY), DEFAULT_LEGACY)
 
 
-def decode_html(body: bytes, charset: str = "") -> Decoded:
+def decode_html(body: bytes, charset: str = "", default: str | None = None) -> Decoded:
     if _encoding(charset):
         return decode_text(body, charset)
-    declared = _meta_encoding(body) or _xml_encoding(body)
+    declared = _meta_encoding(body) or _xml_encoding(body) or default
     return decode_text(body, declared=declared or (DEFAULT_LEGACY if body.isascii() else None))
 
 

@@ -46,6 +46,8 @@ class Settings:
     seal_secrets: Literal["none", "pages", "all"] = "none"
     # Markup placed ahead of everything else in an HTML page: the guard.
     prelude: str = field(default="", repr=False)
+    # The encoding of an HTML page that declares none. With None it is UTF-8 if it can be.
+    default_charset: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

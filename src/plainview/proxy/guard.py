@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from plainview.content.charset import DEFAULT_LEGACY
 from plainview.content.routing import Route
 from plainview.guard import csp, prelude
 from plainview.policy.decision import refusal
@@ -32,7 +33,9 @@ class Guard(Stage):
         is_plain = exchange.request.origin.scheme == "http"
         inline = is_plain and csp.upgrades_requests(headers.get("content-security-policy", ""))
         element = prelude(settings.seal_key, withhold=settings.withhold, inline=inline)
-        exchange.settings = replace(settings, prelude=element)
+        # Chromium never guesses UTF-8 for a tab, and its forms and links go by what it chose. A frame may inherit it.
+        is_tab = exchange.request.headers.get("sec-fetch-dest") == "document"
+        exchange.settings = replace(settings, prelude=element, default_charset=DEFAULT_LEGACY if is_tab else None)
         for name in csp.HEADERS:
             if policies := headers.get_all(name):
                 headers.set_all(name, [csp.admit(policy, exchange.request.url) for policy in policies])

@@ -96,9 +96,9 @@ def _clean_pdf(inspection: Inspection, document: Document, media: MediaType, whe
 
 
 def _clean_html(inspection: Inspection, document: Document, media: MediaType, where: str) -> Document:
-    decoded = decode_html(document.body, media.charset)
-    source = decoded.text
     is_rendered = document.destination == "document"
+    decoded = decode_html(document.body, media.charset, inspection.settings.default_charset if is_rendered else None)
+    source = decoded.text
     prelude = inspection.settings.prelude if is_rendered else ""
     # Many servers label everything as HTML, their JSON too.
     job = None if is_rendered or not source.lstrip().startswith(("{", "[")) else read_json(inspection, source)
