@@ -1,6 +1,11 @@
 """`plainview replay` prints one line for each exchange, and exits as `scan` does."""
 
+import contextlib
 import json
+import os
+import pty
+import subprocess
+import sys
 
 import pytest
 from support.captures import INJECTION, Visit, har
@@ -59,3 +64,16 @@ def test_policy_suggest_takes_a_capture(run):
     result = run(har(Visit(f"{SHOP}/", ""), PIXEL), command=("policy", "suggest"))
     policy = parse_policy(result.stdout)
     assert (policy.allow, policy.subresources) == ((SHOP,), ("https://ads.example.net",))
+
+
+def test_on_a_terminal_the_lines_are_printed_above_a_progress_bar(tmp_path):
+    (file := tmp_path / "visit.har").write_bytes(har(Visit(f"{SHOP}/[bold]")))
+    screen, terminal = pty.openpty()
+    command, shown = [sys.executable, "-m", "plainview", "replay", file], b""
+    with subprocess.Popen(command, stdout=terminal, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as process:
+        os.close(terminal)
+        with os.fdopen(screen, "rb", buffering=0) as output, contextlib.suppress(OSError):
+            while data := output.read(4096):
+                shown += data
+    assert process.returncode == 1 and b"Traceback" not in shown
+    assert b"Judging" in shown and f"{SHOP}/[bold]".encode() in shown and b"1 exchange: 1 blocked" in shown

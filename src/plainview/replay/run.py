@@ -90,4 +90,6 @@ def _print(outcome: Outcome, redactor: Redactor, output: Output, was: tuple[str,
     lines = list(describe(outcome, redactor, colour=wants_colour(sys.__stdout__ or sys.stdout)))
     if was:
         lines.append(f"{'':12}was {f'blocked ({was[1]})' if was[1] else 'allowed'}")
-    show("\n".join(lines), sys.stdout)
+    # While the bar shows, standard output is rich's stand-in, which names no encoding.
+    encoding = sys.stdout.encoding or "utf-8"
+    print("\n".join(lines).encode(encoding, "backslashreplace").decode(encoding))
