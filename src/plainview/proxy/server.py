@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from plainview.gateway.service import Gateway
 
 _FOLLOW_SECONDS = 0.5
+_HANG_UP_SECONDS = 2
 
 log = structlog.get_logger()
 
@@ -109,7 +110,7 @@ class _Server:
             self._start(follow_policy(self._runtime, config.policy, config.load_policy))
         if config.store and not config.gateway:
             self._start(self._follow_task())
-        loop.add_signal_handler(signal.SIGINT, self._master.shutdown)
+        loop.add_signal_handler(signal.SIGINT, lambda: self._start(self._stop()))
         loop.add_signal_handler(signal.SIGTERM, lambda: self._start(self._terminate()))
         await self._master.run()
         if not self._announced:
@@ -183,4 +184,15 @@ class _Server:
             if self._gateway and not self._runtime.draining:
                 await self._gateway.drain(self._listener)
         finally:
-            self._master.shutdown()
+            await self._stop()
+
+    async def _stop(self) -> None:
+        """Hang up on clients first, so that requests in flight are logged and no handler is cancelled mid-way."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_HANG_UP_SECONDS):
+                while connections := self._listener.connections:
+                    for connection in connections.values():
+                        if (client := connection.transports.get(connection.client)) and client.handler:
+                            client.handler.cancel()
+                    await asyncio.sleep(0.02)
+        self._master.shutdown()
