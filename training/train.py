@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from examples import Template, dress, read_templates
 from fit_encoder import Pools, Trainer
 from fit_sieve import fit_sieve
 from sources import read_sources
+from templates import Template, dress, read_templates
 from vocabulary import build_vocabulary
 
 from plainview.detect.pieces import Pieces
