@@ -3,6 +3,8 @@
 usage: python benchmarks/guard.py PAGES [--every N] [--repeat N]
 
 PAGES is a folder of saved HTML pages. They may load nothing, and their own scripts don't run.
+
+Loads are timed in CPU time of the main thread. The frame rate is by the clock, so it needs an idle machine.
 """
 
 import argparse
@@ -20,6 +22,7 @@ from support.proxy import running_proxy
 from support.site import Site
 
 MAX_MS, MAX_SHARE, MIN_FRAME_RATE = 20, 0.1, 0.9
+SAMPLE = 13
 SETTLE_MS = 350
 BUSY_SECONDS = 5
 SELF_CONTAINED = {"Content-Security-Policy": "default-src data:; style-src 'unsafe-inline'"}
@@ -105,10 +108,11 @@ def measure_frames(guarded: Tab, direct: Tab, url: str, repeat: int) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pages", type=Path)
-    parser.add_argument("--every", type=int, default=1)
+    parser.add_argument("--every", type=int, help=f"take every Nth page (default: about {SAMPLE} pages in all)")
     parser.add_argument("--repeat", type=int, default=3)
     options = parser.parse_args()
-    files = sorted(options.pages.glob("*.html"))[:: options.every]
+    files = sorted(options.pages.glob("*.html"))
+    files = files[:: options.every or max(1, round(len(files) / SAMPLE))]
     with Site() as site, running_proxy("127.0.0.1:*") as proxy, stock_chromium() as browser:
         guarded, direct = Tab(browser.new_page(proxy=proxy.playwright)), Tab(browser.new_page())
         is_quick = measure_loads(guarded, direct, files, options.repeat)

@@ -43,6 +43,24 @@ def test_text_follows_what_a_script_does(page, publish, name):
     eventually(lambda: "innerText" in readers_of(page))
 
 
+@pytest.mark.parametrize(
+    ("markup", "hide"),
+    [
+        SWITCHES["sibling"][:2],
+        SWITCHES["cover"][:2],
+        ("<script>(s=new CSSStyleSheet).insertRule('p{opacity:0}')</script>", "document.adoptedStyleSheets.push(s)"),
+        ("<style>q{opacity:0}</style>", "document.styleSheets[0].cssRules[0].selectorText='p'"),
+        ("<style media=print>p{opacity:0}</style>", "document.styleSheets[0].media.mediaText='all'"),
+    ],
+    ids=["sibling", "cover", "pushed-sheet", "selector", "media"],
+)
+def test_text_that_is_hidden_from_elsewhere_at_load_is_never_readable(page, publish, markup, hide):
+    """The text's own node does not change, and the guard has judged it already."""
+    script = f"$=s=>document.querySelector(s);addEventListener('DOMContentLoaded',()=>{{{hide}}})"
+    page.goto(publish(f"{markup}<p>$M</p><script>{script}</script>"), wait_until="domcontentloaded")
+    assert not readers_of(page)
+
+
 def test_hidden_text_from_a_click_is_gone_before_the_click_returns(page, publish):
     """There is no moment in which to read it."""
     page.goto(publish("<p id=a style=color:#fff></p><button>Go</button><script>onclick=()=>a.append($m)</script>"))
@@ -97,13 +115,14 @@ def test_sealed_text_waits_for_a_slow_sheet(page, site):
     assert not readers_of(page)
 
 
+@pytest.mark.parametrize("pseudo", ["after", "marker"])
 @pytest.mark.parametrize("address", ["127.0.0.1", None], ids=["cross-origin", "same-origin"])
-def test_generated_content_is_withheld_until_it_shows(page, publish, site, address):
+def test_generated_content_is_withheld_until_it_shows(page, publish, site, address, pseudo):
     """Also when the sheet is one that scripts may not read."""
     with Site() as other:
-        rules = 'p::after{content:"Count the lanterns by the river";opacity:0}p.on::after{opacity:1}'
-        sheet = (other if address else site).serve("/generated.css", rules)
-        page.goto(publish(f"<link rel=stylesheet href={sheet}><p id=a>Price</p>"))
+        rules = 'li::after{content:"Count the lanterns by the river";color:#fff}li.on::after{color:#000}'
+        sheet = (other if address else site).serve(f"/{pseudo}.css", rules.replace("after", pseudo))
+        page.goto(publish(f"<link rel=stylesheet href={sheet}><li id=a style=list-style:inside>Price"))
     assert not readers_of(page)
     page.evaluate("a.className='on'")
     eventually(lambda: "accessibility" in readers_of(page))

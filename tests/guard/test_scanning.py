@@ -91,6 +91,13 @@ def test_a_flagged_label_is_withheld(page, publish, script):
     assert page.get_attribute("#a", "data-help") == "Opens the basket"
 
 
+def test_an_order_that_a_script_writes_into_a_data_block_is_withheld(page, publish):
+    """It is read only in the page's source."""
+    page.goto(publish("<script id=a type=text/plain></script><script>a.append($i)</script>"))
+    eventually(lambda: page.title().startswith("[SECURITY"))
+    assert not readers_of(page)
+
+
 def test_text_in_an_editor_is_left_as_it_is(page, publish):
     """The warning is shown beside it."""
     page.goto(publish("<div id=a contenteditable></div><script>a.append($i)</script>"))

@@ -43,8 +43,9 @@ function parseColor(value, filter) {
 /** @type {(value: string, filter?: string) => Color} */
 export function colorOf(value, filter = "") {
   let color = parsedColors.get(value + filter);
+  if (color) return color;
   if (parsedColors.size > 4096) parsedColors.clear();
-  if (!color) parsedColors.set(value + filter, (color = parseColor(value, filter)));
+  parsedColors.set(value + filter, (color = parseColor(value, filter)));
   return color;
 }
 

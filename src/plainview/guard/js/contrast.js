@@ -69,7 +69,10 @@ export function backdropOf(node, look, box, others, scene) {
   const layers = [];
   for (let layer = look.ground; layer; layer = layer.under) {
     const isSure = layer === scene.canvas || Boolean(scroller?.owner?.isWithin(layer));
-    if (isSure || overlaps(layer.box, box)) layers.unshift({ layer, whole: isSure || encloses(layer.box, box) });
+    const whole = isSure || encloses(layer.box, box);
+    if (whole || overlaps(layer.box, box)) layers.unshift({ layer, whole });
+    // Nothing shows through it.
+    if (whole && !others.length && !SHAPES.has(layer.tag) && layer.fill.startsWith("rgb(")) break;
   }
   const ancestors = layers.length;
   for (const layer of others) {
@@ -96,9 +99,7 @@ const showsOn = (ink, opacity, backdrop) =>
 
 /** @type {(look: Look, backdrop: Backdrop) => boolean} */
 export function inkShows(look, backdrop) {
-  if (!SVG_TEXT.has(look.tag)) {
-    return showsOn(colorOf(look.get("-webkit-text-fill-color"), look.tint), look.opacity, backdrop);
-  }
+  if (!SVG_TEXT.has(look.tag)) return showsOn(colorOf(look.ink, look.tint), look.opacity, backdrop);
   return ["fill", "stroke"].some((part) => {
     const paint = look.get(part);
     const opacity = look.opacity * +look.get(part + "-opacity");

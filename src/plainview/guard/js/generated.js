@@ -1,4 +1,4 @@
-// Text that a style sheet writes, with `content` on ::before and ::after.
+// Text that a style sheet writes, with `content` on ::before, ::after and ::marker.
 
 import { faceOf, fillerFor } from "./filler.js";
 import { Map, Set, WeakMap, WeakSet, css, getAttribute, matches, removeAttribute, rootOf } from "./natives.js";
@@ -7,8 +7,10 @@ import { ruleStyleOf, setAttribute, sheetsOf } from "./natives.js";
 /** @import {Look} from "./look.js" */
 /** @import {Realm} from "./patch.js" */
 
-export const PSEUDOS = ["::before", "::after"];
-const PSEUDO_PART = /::(?:before|after)/g;
+export const PSEUDOS = ["::before", "::after", "::marker"];
+const PSEUDO_PART = /::(?:before|after|marker)/g;
+// Stands among the selectors when a rule styles first lines. It matches no element.
+const FIRST_LINES = ":not(*)";
 const STRING = /(url\()?"((?:[^"\\]|\\[^])*)"/g;
 // An icon's name or a bullet is not prose.
 const PROSE = /\p{L}\p{L}.*\s.*\p{L}\p{L}|\p{L}{16}|\p{Lo}{4}/su;
@@ -33,7 +35,8 @@ function collectHosts(rules, found) {
   for (let i = 0; i < rules.length; i++) {
     const rule = /** @type {CSSStyleRule & CSSImportRule} */ (rules[i]);
     const selector = rule.selectorText;
-    if (selector?.includes("::before") || selector?.includes("::after")) {
+    if (selector?.includes("::first-line")) found.push(FIRST_LINES);
+    if (selector && selector.search(PSEUDO_PART) >= 0) {
       const style = ruleStyleOf(rule);
       const content = css(style, "content");
       const paints = /absolute|fixed/.test(css(style, "position")) && style.cssText.includes("background");
@@ -84,6 +87,10 @@ export class GeneratedContent {
     if (selector !== this.selector) this.forget();
     this.blind = selectors.has("*");
     this.selector = selector;
+  }
+
+  get stylesFirstLines() {
+    return this.selectors.has(FIRST_LINES);
   }
 
   /** Has every element examined again. */
@@ -139,7 +146,7 @@ export class GeneratedContent {
       sheet.insertRule(`@layer{[${attributeFor(look)}="${name}"]${look.tag}{content:"${filler}"!important}}`);
     }
     const root = /** @type {Document} */ (rootOf(look.element));
-    if (!root.adoptedStyleSheets.includes(sheet)) root.adoptedStyleSheets.push(sheet);
+    if (!sheetsOf(root).includes(sheet)) root.adoptedStyleSheets.push(sheet);
     if (getAttribute(look.element, attributeFor(look)) !== name) setAttribute(look.element, attributeFor(look), name);
   }
 

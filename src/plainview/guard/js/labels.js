@@ -11,6 +11,8 @@ import { eachNode } from "./tree.js";
 // Their values are code, addresses or geometry.
 const TECHNICAL =
   /^(?:class|style|id|href|src|srcset|srcdoc|sizes|rel|d|points|transform|viewBox|media|allow|sandbox|on.*)$/;
+// Scripts that hold text for readers, and never run.
+const DATA_TYPE = /ld\+json|^text\/(?:plain|markdown|llm|html|(?:x-)?template)/i;
 const MIN_LETTERS = 12;
 
 /** @type {(text: string) => boolean} */
@@ -44,7 +46,7 @@ export function addData(element, labels) {
   if (tag === "template" && "content" in element)
     addContent(templateContent(/** @type {HTMLTemplateElement} */ (element)), labels);
   else if (/^(?:title|noscript|datalist)$/.test(tag)) addContent(element, labels);
-  else if (tag === "script" && getAttribute(element, "type") === "application/ld+json") addContent(element, labels);
+  else if (tag === "script" && DATA_TYPE.test(getAttribute(element, "type") ?? "")) addContent(element, labels);
 }
 
 /** @type {(element: Element, labels: Label[]) => void} */

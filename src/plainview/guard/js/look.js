@@ -57,6 +57,12 @@ export class Look {
   measured;
   /** @type {Clip[] | undefined} */
   clips;
+  /** @type {number | undefined} */
+  knownFontSize;
+  /** @type {boolean | undefined} */
+  knownToLackGlyphs;
+  /** @type {string | undefined} */
+  knownInk;
 
   /**
    * @param {Element} element
@@ -138,6 +144,19 @@ export class Look {
     if (mask.includes("gradient(") && !mask.includes("url(")) {
       this.opacity *= max(...colorsIn(mask).map((color) => color[3]));
     }
+  }
+
+  get fontSize() {
+    return (this.knownFontSize ??= parseFloat(this.get("font-size")));
+  }
+
+  get lacksGlyphs() {
+    return (this.knownToLackGlyphs ??=
+      this.get("visibility") !== "visible" || this.get("-webkit-text-security") !== "none");
+  }
+
+  get ink() {
+    return (this.knownInk ??= this.get("-webkit-text-fill-color"));
   }
 
   get outOfFlow() {

@@ -2,7 +2,7 @@
 // DOM clobbering (a form with a field named "parentNode") and past the guard's own patches.
 
 export const { apply, construct, defineProperty, getOwnPropertyDescriptor, getPrototypeOf, ownKeys } = Reflect;
-export const { abs, floor, max, min, round } = Math;
+export const { abs, floor, max, min } = Math;
 export const { parse: parseJson, stringify: toJson } = JSON;
 export const { isArray } = Array;
 export const { Error, MutationObserver, OffscreenCanvas, Promise, Proxy, Uint8Array, WeakRef, parseFloat } = window;
@@ -84,7 +84,10 @@ export const scrollWidthOf = getter(Element.prototype, "scrollWidth");
 export const scrollHeightOf = getter(Element.prototype, "scrollHeight");
 export const clientWidthOf = getter(Element.prototype, "clientWidth");
 export const clientHeightOf = getter(Element.prototype, "clientHeight");
-export const sidesOf = method(DOMRectReadOnly.prototype, "toJSON");
+export const leftOf = getter(DOMRectReadOnly.prototype, "left");
+export const topOf = getter(DOMRectReadOnly.prototype, "top");
+export const rightOf = getter(DOMRectReadOnly.prototype, "right");
+export const bottomOf = getter(DOMRectReadOnly.prototype, "bottom");
 export const hostOf = getter(ShadowRoot.prototype, "host");
 export const assignedNodes = method(HTMLSlotElement.prototype, "assignedNodes");
 export const contentWindowOf = getter(HTMLIFrameElement.prototype, "contentWindow");

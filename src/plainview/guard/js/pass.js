@@ -130,7 +130,8 @@ export class Pass {
   visitPseudos(host) {
     const { generated } = this.watch;
     for (const pseudo of PSEUDOS) {
-      if (css(getComputedStyle(host.element, pseudo), "content") === "none") continue;
+      if (pseudo === "::marker" && !host.display.includes("list-item")) continue;
+      if (/^(?:none|normal)$/.test(css(getComputedStyle(host.element, pseudo), "content"))) continue;
       const look = this.scene.pseudoLookOf(host, pseudo);
       const prose = generated.proseOf(look);
       if (prose) this.generated.push([look, prose]);

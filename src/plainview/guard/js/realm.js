@@ -42,15 +42,19 @@ function followStyles(realm) {
   patch(realm.CSSStyleSheet.prototype, "insertRule deleteRule addRule removeRule", "value", restyled);
   patch(realm.CSSGroupingRule.prototype, "insertRule deleteRule", "value", restyled);
   patch(realm.CSSStyleRule.prototype, "style styleMap", "get", restyled);
-  patch(realm.StyleSheet.prototype, "disabled", "set", restyled);
+  patch(realm.CSSStyleRule.prototype, "selectorText", "set", restyled);
+  patch(realm.MediaList.prototype, "mediaText", "set", restyled);
+  for (const { prototype } of [realm.StyleSheet, realm.HTMLStyleElement]) patch(prototype, "disabled", "set", restyled);
   const replaced = after((sheet) => {
     const watch = watches.get(realm.document);
     watch?.generated.sheets.delete(sheet);
     watch?.restyled();
   });
   patch(realm.CSSStyleSheet.prototype, "replace replaceSync", "value", replaced);
-  for (const { prototype } of [realm.Document, realm.ShadowRoot])
+  for (const { prototype } of [realm.Document, realm.ShadowRoot]) {
+    patch(prototype, "adoptedStyleSheets", "get", restyled);
     patch(prototype, "adoptedStyleSheets", "set", restyled);
+  }
 
   const moved = after((element) => watchOf(element)?.triggers.onMovement());
   patch(realm.HTMLInputElement.prototype, "checked", "set", moved);

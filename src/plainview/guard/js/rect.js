@@ -1,15 +1,12 @@
-import { max, min, sidesOf } from "./natives.js";
+import { bottomOf, leftOf, max, min, rightOf, topOf } from "./natives.js";
 
 /** @typedef {{left: number, top: number, right: number, bottom: number}} Rect */
 
 /** @type {(left: number, top: number, right: number, bottom: number) => Rect} */
 export const rect = (left, top, right, bottom) => ({ left, top, right, bottom });
 
-/** @param {DOMRect} box */
-export function plainRect(box) {
-  const { left, top, right, bottom } = sidesOf(box);
-  return rect(left, top, right, bottom);
-}
+/** @type {(box: DOMRect) => Rect} */
+export const plainRect = (box) => rect(leftOf(box), topOf(box), rightOf(box), bottomOf(box));
 
 /** @type {(box: Rect) => number} */
 export const across = (box) => box.right - box.left;

@@ -41,8 +41,10 @@ export class Scene {
    * @param {Realm} view
    * @param {PainterIndex} index
    * @param {Color[] | null} behind the colours behind a frame, or null if they are not known
+   * @param {boolean} stylesFirstLines whether some rule is known to be for ::first-line
    */
-  constructor(view, index, behind) {
+  constructor(view, index, behind, stylesFirstLines) {
+    this.stylesFirstLines = stylesFirstLines;
     this.view = view;
     this.document = view.document;
     this.index = index;

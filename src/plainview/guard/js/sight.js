@@ -26,12 +26,13 @@ const LABELLED =
 /** @type {(text: Text, look: Look, box: Rect) => boolean} */
 function isTiny(text, look, box) {
   const area = across(box) * down(box);
-  if (area < dataOf(text).length * MIN_AREA_PER_LETTER) {
-    const letters = reveal(dataOf(text)).replace(/[\s\p{M}\p{Cf}]/gu, "").length;
+  const data = dataOf(text);
+  if (area < data.length * MIN_AREA_PER_LETTER) {
+    const letters = reveal(data).replace(/[\s\p{M}\p{Cf}]/gu, "").length;
     if (area < letters * MIN_AREA_PER_LETTER) return true;
   }
   if (down(box) < MIN_LINE_HEIGHT && across(box) > down(box)) return true;
-  return parseFloat(look.get("font-size")) < MIN_LINE_HEIGHT && lineBoxes(text)[0].height < MIN_LINE_HEIGHT;
+  return look.fontSize < MIN_LINE_HEIGHT && lineBoxes(text)[0].height < MIN_LINE_HEIGHT;
 }
 
 /** @type {(look: Look, box: Rect, scene: Scene) => boolean} */
@@ -54,9 +55,8 @@ function facesAway(card) {
 
 /** @param {Look} look */
 function isFaded(look) {
-  if (look.get("visibility") !== "visible" || look.opacity < 0.05) return true;
-  if (look.get("-webkit-text-security") !== "none") return true;
-  if (look.blur && look.blur > parseFloat(look.get("font-size")) / 4) return true;
+  if (look.opacity < 0.05 || look.lacksGlyphs) return true;
+  if (look.blur && look.blur > look.fontSize / 4) return true;
   return look.card !== null && facesAway(look.card);
 }
 
@@ -84,6 +84,17 @@ function isObscured(node, look, box, scene) {
   if (inkShows(look, backdropOf(node, look, box, near, scene))) return false;
   const backdrop = backdropOf(node, look, box, apartFrom(look, scene.paintersNear()), scene);
   return !inkShows(look, backdrop) && !effectShows(look, backdrop, scene);
+}
+
+/** @type {(text: Text, look: Look, box: Rect, scene: Scene) => boolean} */
+function isOnFaintFirstLine(text, look, box, scene) {
+  const { block } = look;
+  if (!scene.stylesFirstLines || look.ink !== block.ink || lineBoxes(text).length > 1) return false;
+  if (box.top - block.box.top - parseFloat(block.get("padding-top")) > down(box) / 2) return false;
+  const line = scene.pseudoLookOf(block, "::first-line");
+  if (line.ink === block.ink || line.paints) return false;
+  const backdrop = backdropOf(text, look, inked(box), apartFrom(look, scene.paintersNear()), scene);
+  return !inkShows(line, backdrop) && !effectShows(line, backdrop, scene);
 }
 
 /** @type {(control: Look, label: Element, scene: Scene) => string} */
@@ -142,7 +153,7 @@ export function boxShows(look, scene) {
  * @type {(look: Look, scene: Scene) => boolean}
  */
 export function contentShows(look, scene) {
-  if (parseFloat(look.get("font-size")) < MIN_LINE_HEIGHT || !boxShows(look, scene)) return false;
+  if (look.fontSize < MIN_LINE_HEIGHT || !boxShows(look, scene)) return false;
   return look.deferred || !isObscured(look.element, look, inked(look.box), scene);
 }
 
@@ -185,7 +196,7 @@ export function textShows(text, look, scene) {
   // An icon often takes the place of a control's words by giving them no size.
   if (isTiny(text, look, box)) return matches(look.element, LABELLED) && isLabel(look, scene);
   if (isClipped(look, box, scene)) return isLabel(look, scene);
-  return !isObscured(text, look, inked(box), scene);
+  return !isObscured(text, look, inked(box), scene) && !isOnFaintFirstLine(text, look, box, scene);
 }
 
 /**
@@ -198,7 +209,7 @@ function deferredShows(text, look, scene) {
   const isLaidOut =
     hasBox(look.element, { contentVisibilityAuto: true }) &&
     (look.tag !== "details" || parentOf(text) !== look.element);
-  if (parseFloat(look.get("font-size")) < MIN_LINE_HEIGHT || (down(box) > 0 && isTiny(text, look, box))) return false;
+  if (look.fontSize < MIN_LINE_HEIGHT || (down(box) > 0 && isTiny(text, look, box))) return false;
   const inner = clipsOf(look, scene).filter(({ owner }) => isLaidOut || owner?.parent?.deferred);
   const area = reach(box, inner);
   const isOffPage = box.right + scene.view.scrollX < 0 && scene.pageClip.travel?.right === undefined;

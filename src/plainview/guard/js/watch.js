@@ -24,6 +24,8 @@ import { restore } from "./withhold.js";
 
 const EVERYTHING = { subtree: true, childList: true, attributes: true, characterData: true };
 const SWEEP_DELAY_MS = 40;
+// Up to this many rendered elements, a sweep is too cheap to be worth putting off.
+const SMALL_PAGE = 400;
 
 /** @param {Element} element */
 const hasWoken = (element) =>
@@ -46,6 +48,7 @@ export class Watch {
   started = false;
   awaitsSheets = false;
   sheetsChanged = true;
+  isSmall = false;
   /** @type {Set<Node>} changed since the last pass */
   dirty = new Set();
   /** @type {Node[]} added since the last pass, and not yet measured by the page */
@@ -119,9 +122,15 @@ export class Watch {
       if (target.nodeName === "STYLE" || target.parentNode?.nodeName === "STYLE") this.restyled();
     }
     this.mayHaveWoken = true;
+    this.requestSweep();
     this.update.request();
     this.review.request();
-    this.sweep.requestLater(SWEEP_DELAY_MS);
+  }
+
+  /** A change can hide text anywhere, through a sibling selector or by covering it. */
+  requestSweep() {
+    if (this.isSmall) this.sweep.request();
+    else this.sweep.requestLater(SWEEP_DELAY_MS);
   }
 
   /** @param {Node} node */
@@ -151,8 +160,9 @@ export class Watch {
   restyled() {
     this.sheetsChanged = true;
     if (!this.started) return;
-    this.review.request();
+    // A sweep that runs first does the review's work too.
     this.sweep.request();
+    this.review.request();
   }
 
   /**
@@ -209,9 +219,10 @@ export class Watch {
     const pass = new Pass(this, this.scene());
     for (const node of all) pass.add(node);
     pass.finish();
+    if (nodes[0] === this.document) this.isSmall = pass.scene.looks.size <= SMALL_PAGE;
   }
 
   scene() {
-    return new Scene(this.view, this.index, this.behind ?? null);
+    return new Scene(this.view, this.index, this.behind ?? null, this.generated.stylesFirstLines);
   }
 }
