@@ -1,18 +1,16 @@
 """The console's HTTP server, and the checks that keep everyone but its owner out."""
 
-import contextlib
 import hmac
 import json
 import socket
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 from urllib.parse import parse_qsl
 
 from plainview.console.api import Api
 from plainview.errors import PlainviewError
+from plainview.http_server import ListeningServer, QuietHandler
 from plainview.tasks.owner import open_owner
 
 _MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
@@ -34,11 +32,9 @@ def serve(listener: socket.socket, token: str, state_dir: Path, store_url: str |
         _Server(listener, token, Api(owner, state_dir)).serve_forever()
 
 
-class _Server(ThreadingHTTPServer):
+class _Server(ListeningServer):
     def __init__(self, listener: socket.socket, token: str, api: Api) -> None:
-        super().__init__(listener.getsockname(), _Handler, bind_and_activate=False)
-        self.socket.close()
-        self.socket = listener
+        super().__init__(listener, _Handler)
         self.api = api
         self.authorization = f"Bearer {token}".encode()
         self.hosts = {f"{name}:{listener.getsockname()[1]}" for name in ("127.0.0.1", "localhost")}
@@ -46,13 +42,8 @@ class _Server(ThreadingHTTPServer):
         self.assets = {f"/{file.name}": file.read_bytes() for file in static.iterdir()}
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(QuietHandler):
     server: _Server
-    timeout = 10
-
-    def handle(self) -> None:
-        with contextlib.suppress(ConnectionError):
-            super().handle()
 
     def do_GET(self) -> None:
         path, _, query = self.path.partition("?")
@@ -70,9 +61,6 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         self.do_GET()
-
-    def log_message(self, format: str, *args: Any) -> None:
-        """What a person does here is in the audit log."""
 
     def _is_from_own_page(self) -> bool:
         own = f"http://{self.headers['Host']}"

@@ -7,11 +7,11 @@ import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
 from urllib.parse import unquote
 
 import structlog
+
+from plainview.http_server import ListeningServer, QuietHandler
 
 # On every answer. A gateway refuses to deliver a response that has it.
 SERVICE_HEADER = "Plainview-Service"
@@ -54,20 +54,14 @@ def serving(listener: socket.socket, answer: Callable[[Call], Reply]) -> Iterato
             server.shutdown()
 
 
-class _Server(ThreadingHTTPServer):
+class _Server(ListeningServer):
     def __init__(self, listener: socket.socket, answer: Callable[[Call], Reply]) -> None:
-        super().__init__(listener.getsockname()[:2], _Handler, bind_and_activate=False)
-        self.socket.close()
-        self.socket, self.answer = listener, answer
+        super().__init__(listener, _Handler)
+        self.answer = answer
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(QuietHandler):
     server: _Server
-    timeout = 10
-
-    def handle(self) -> None:
-        with contextlib.suppress(ConnectionError):
-            super().handle()
 
     def do_GET(self) -> None:
         reply = self._reply()
@@ -89,9 +83,6 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header(SERVICE_HEADER, "1")
         self.send_header("Cache-Control", "no-store")
         super().end_headers()
-
-    def log_message(self, format: str, *args: Any) -> None:
-        """What a caller changes is in the audit log."""
 
     def _reply(self) -> Reply:
         length = self.headers.get("Content-Length", "0").strip()
