@@ -4,6 +4,7 @@ import hashlib
 import os
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -92,3 +93,13 @@ def test_a_style_that_the_page_s_policy_refuses_hides_nothing(proxy, site):
     fragment, headers = f"<p style=opacity:0>{ASIDE}", {"Content-Security-Policy": "default-src 'none'"}
     assert "heron" in proxy.fetch(site.serve("/page", f"<!doctype html>{fragment}", headers=headers)).text
     assert "heron" not in proxy.fetch(site.serve("/part", fragment, headers=headers)).text
+
+
+def test_long_pages_come_out_the_same_alone_and_in_a_crowd(proxy, site):
+    """Alone, a page is shared by two workers. In a crowd they lose each other's drafts."""
+    site.serve("/a.css", ".a{display:none}", {"Content-Type": "text/css"})
+    urls = [site.serve(f"/{n}", STYLED.format("/a.css") + f"<p>Stall {n} sells apples." * 900) for n in range(6)]
+    alone = [proxy.fetch(url).text for url in urls]
+    with ThreadPoolExecutor(len(urls)) as crowd:
+        assert [reply.text for reply in crowd.map(proxy.fetch, urls)] == alone
+    assert all("heron" not in text and f"Stall {n}" in text for n, text in enumerate(alone))

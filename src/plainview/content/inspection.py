@@ -5,7 +5,7 @@ for the texts that it needs judged. After the scan, `finish` returns the part as
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Protocol
 
@@ -38,6 +38,7 @@ class Inspection:
         # Flagged sentences that stay in sight, with their spacing normalised.
         self.shown: set[str] = set()
         self._asked: dict[str, None] = {}
+        self._harmless: set[str] = set()
         self._depth = 0
 
     def ask(self, text: str) -> str:
@@ -46,10 +47,25 @@ class Inspection:
         self._asked[text] = None
         return text
 
+    def preview(self, likely: Iterable[str]) -> None:
+        """Judge what has been asked so far, and texts that probably will be, so that `scan` has little left to do."""
+        if self.settings.detector.classifier:  # It is promised one call for each document.
+            return
+        texts = [*map(self.without_own_work, likely), *self._asked]
+        if self._are_harmless(texts):
+            self._harmless = set(texts)
+
     def scan(self) -> None:
-        if texts := [text for text in self._asked if text not in self.verdicts]:
+        texts = [text for text in self._asked if text not in self.verdicts]
+        # A few texts by themselves meet a lower threshold than in their page. If any is flagged, the page decides.
+        if self._harmless and self._are_harmless([text for text in texts if text not in self._harmless]):
+            self.verdicts.update(dict.fromkeys(texts, Detection()))
+        elif texts:
             self.verdicts.update(zip(texts, load_detector(self.settings.detector).scan(texts), strict=True))
         self._asked.clear()
+
+    def _are_harmless(self, texts: list[str]) -> bool:
+        return not texts or not any(found.spans for found in load_detector(self.settings.detector).scan(texts))
 
     def without_own_work(self, text: str) -> str:
         """`text` with spaces in place of the seals and marks from an earlier cleaning."""

@@ -25,10 +25,10 @@ _UNSHOWN_INPUTS = ("hidden", "checkbox", "radio", "submit", "button", "image")
 def seal_page_secrets(inspection: Inspection, found: Survey) -> bool:
     """Says whether the tree was changed. Scripts, hidden inputs and `meta` are left alone, since pages run on them."""
     sealing = _Sealing(inspection)
-    runs = (*found.visible, *found.hidden, *found.inert)
-    if _has_key("\n".join([piece for run in runs for piece in run.pieces])):
-        for node, piece in (pair for run in runs for pair in zip(run.nodes, run.pieces, strict=True)):
-            if node and (sealed := sealing.keys(piece, node)) != piece:
+    texts = found.texts + found.inert_texts
+    if _has_key("\n".join([text[2] for text in texts])):
+        for _, node, piece, *_ in texts:
+            if (sealed := sealing.keys(piece, node)) != piece:
                 node.replace_with(sealed)
     values = [value for name, value in found.attributes if name == "value" and value]
     has_password = any(name == "type" and (value or "").lower() == "password" for name, value in found.attributes)

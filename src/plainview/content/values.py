@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from plainview.detect.values import DetectorSettings
 
@@ -32,6 +32,18 @@ class Document:
 
 # By absolute URL. None stands for a sheet that a browser would not get either.
 type Sheets = Mapping[str, Document | None]
+
+
+class Concealment(NamedTuple):
+    """Why a person would not see some text."""
+
+    reason: str
+    takes_room: bool = True
+    screen_reader_only: bool = False
+
+
+# The hidden text nodes and frames of a page, by their position in it.
+type Concealed = Mapping[int, Concealment]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,8 +1,11 @@
 """Replaces each buffered body with its cleaned form."""
 
-from plainview.content import clean
+import asyncio
+
+from plainview.content import HALVED_BYTES, clean, locate_hidden, prepare
+from plainview.content.media import media_type
 from plainview.content.routing import Route, is_picture, route
-from plainview.content.values import Cleaned, Document
+from plainview.content.values import Cleaned, Document, Sheets
 from plainview.detect.values import ALERT_RISK
 from plainview.policy.decision import refusal
 from plainview.proxy.block_page import RISK_HEADER
@@ -11,9 +14,11 @@ from plainview.proxy.images import ImageScanner
 from plainview.proxy.runtime import Runtime
 from plainview.proxy.sheets import SheetFetcher
 from plainview.proxy.stage import Stage
+from plainview.proxy.workers import Lane
 
 # These vouch for bytes that the client will not get.
 _INTEGRITY_HEADERS = ("content-md5", "digest", "content-digest", "repr-digest", "accept-ranges")
+_USUAL_INFLATION = 5
 
 
 class Cleaning(Stage):
@@ -55,13 +60,37 @@ class Cleaning(Stage):
             # It may be a document as well, by its label or by what follows its header.
             if cleaned.risk or _route(document) is Route.PASS:
                 return cleaned
-        run = self.runtime.workers.run
+        workers = self.runtime.workers
+        if workers.idle > 1 and _may_have_halves(document):
+            return await self._clean_in_halves(exchange, document)
+        run = Lane(workers).run
         return await self._sheets.supply(exchange, lambda sheets: run(clean, document, exchange.settings, sheets))
+
+    async def _clean_in_halves(self, exchange: Exchange, document: Document) -> Cleaned:
+        """One worker reads and scans the page while its sheets are fetched and another runs the cascade."""
+        settings, styling, reading = exchange.settings, Lane(self.runtime.workers), Lane(self.runtime.workers)
+        prepared = asyncio.create_task(reading.run(prepare, document, settings))
+
+        async def join(sheets: Sheets) -> Cleaned:
+            concealed = await styling.run(locate_hidden, document, settings, sheets)
+            await prepared
+            return await reading.run(clean, document, settings, sheets, concealed)
+
+        try:
+            return await self._sheets.supply(exchange, join)
+        finally:
+            prepared.cancel()
+            await asyncio.gather(prepared, return_exceptions=True)
 
     async def delivery(self, exchange: Exchange) -> None:
         refuse_injection(exchange, exchange.risk)
         if exchange.risk or exchange.route is not Route.PASS:
             exchange.response.headers[RISK_HEADER] = str(exchange.risk)
+
+
+def _may_have_halves(document: Document) -> bool:
+    size = len(document.body) * (_USUAL_INFLATION if document.content_encoding else 1)
+    return size in HALVED_BYTES and media_type(document.content_type).is_html
 
 
 def _route(document: Document) -> Route:

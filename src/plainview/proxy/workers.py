@@ -7,7 +7,7 @@ import pickle
 import socket
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 from plainview.proxy.worker import LENGTH
@@ -54,6 +54,26 @@ class _Worker:
         self._socket.close()
 
 
+class Lane:
+    """Calls that go to the same worker whenever it is free, so that each finds what the last one left there."""
+
+    def __init__(self, pool: "WorkerPool") -> None:
+        self._pool = pool
+        self._last: _Worker | None = None
+
+    async def run[T](self, function: Callable[..., T], *arguments: Any) -> T:
+        """Call a module-level function in a worker. Cancelling the call, as a time-out does, kills that worker."""
+        job = pickle.dumps((function, arguments))
+        async with self._pool.lend(self._last) as worker:
+            self._last = worker
+            reply = await worker.call(job)
+        result: T
+        result, error = pickle.loads(reply)
+        if error:
+            raise error
+        return result
+
+
 class WorkerPool:
     def __init__(self, size: int | None = None) -> None:
         self._size = size or min(max(os.cpu_count() or 1, 2), MAX_WORKERS)
@@ -66,22 +86,25 @@ class WorkerPool:
         """Have two workers ready. More are started when pages arrive together."""
         self._idle = [self._spawn() for _ in range(min(self._size, 2))]
 
+    @property
+    def idle(self) -> int:
+        return len(self._idle)
+
     async def run[T](self, function: Callable[..., T], *arguments: Any) -> T:
-        """Call a module-level function in a worker. Cancelling the call, as a time-out does, kills that worker."""
-        job = pickle.dumps((function, arguments))
+        return await Lane(self).run(function, *arguments)
+
+    @contextlib.asynccontextmanager
+    async def lend(self, preferred: _Worker | None) -> AsyncIterator[_Worker]:
         async with self._free:
+            if preferred in self._idle:
+                self._idle.sort(key=lambda worker: worker is preferred)
             worker = self._take()
             try:
-                reply = await worker.call(job)
+                yield worker
             except BaseException:
                 self._retire(worker)
                 raise
             self._idle.append(worker)
-        result: T
-        result, error = pickle.loads(reply)
-        if error:
-            raise error
-        return result
 
     def close(self) -> None:
         for worker in list(self._workers):

@@ -8,12 +8,7 @@ from plainview.content.css.lengths import VIEWPORT_WIDTH, length, number
 from plainview.content.css.paint import FAINT
 from plainview.content.css.shapes import SLIT, image_colors, is_empty_clip, is_empty_clip_path, transform
 from plainview.content.css.syntax import UNKNOWN, function, split, words
-
-
-class Concealment(NamedTuple):
-    reason: str
-    takes_room: bool = True
-    screen_reader_only: bool = False
+from plainview.content.values import Concealment
 
 
 class Effects(NamedTuple):

@@ -7,7 +7,7 @@ from plainview.content.css.animation import animated
 from plainview.content.css.box import ACROSS, DOWN, Box
 from plainview.content.css.cascade import Cascade, Signature, merge
 from plainview.content.css.declarations import PENDING
-from plainview.content.css.effects import Concealment, Confinement, Effects, confinement_style, effects_style
+from plainview.content.css.effects import Confinement, Effects, confinement_style, effects_style
 from plainview.content.css.lengths import DEFAULT_FONT, VIEWPORT_WIDTH, length
 from plainview.content.css.limits import Budget
 from plainview.content.css.page import DOCUMENT, NOWHERE, Page
@@ -16,6 +16,7 @@ from plainview.content.css.properties import INHERITED, Values, is_image
 from plainview.content.css.shapes import SLIT
 from plainview.content.css.text import Text, text_style
 from plainview.content.css.variables import Variables
+from plainview.content.values import Concealment
 
 _NOT_DISPLAYED = Concealment("display: none", takes_room=False)
 _FALLBACK = Concealment("fallback content", takes_room=False)

@@ -4,7 +4,6 @@ from functools import cached_property
 
 from plainview.content.css.box import ACROSS, DOWN
 from plainview.content.css.cascade import Cascade
-from plainview.content.css.effects import Concealment
 from plainview.content.css.extents import Extents
 from plainview.content.css.limits import Budget
 from plainview.content.css.overlap import Overlap
@@ -16,6 +15,7 @@ from plainview.content.css.states import States
 from plainview.content.css.style import UNDRAWN, Context, Styles
 from plainview.content.css.svg import Drawings
 from plainview.content.css.text import ILLEGIBLE
+from plainview.content.values import Concealment
 
 _OFF_SCREEN = Concealment("off screen", screen_reader_only=True)
 _NO_ROOM = Concealment("in a box with no room", screen_reader_only=True)

@@ -1,21 +1,21 @@
 """Chooses the reader for a body, by what it is as much as by its label, and writes the result back as bytes."""
 
-import hashlib
 import json
 import re
 from dataclasses import replace
 from urllib.parse import urlsplit
 
 from plainview.content import sniff
-from plainview.content.charset import UTF8, Decoded, decode_html, decode_text, decode_xml
-from plainview.content.codings import decompress
+from plainview.content.charset import UTF8, Decoded, decode_text, decode_xml
 from plainview.content.formats.events import read_events
 from plainview.content.formats.markdown import read_markdown
 from plainview.content.formats.mime import Mime
 from plainview.content.formats.strings import read_broken_json, read_json
+from plainview.content.formats.web_page import WebPage
 from plainview.content.formats.xml import read_xml
-from plainview.content.html.page import Context, Page
-from plainview.content.html.source import is_page, with_prelude
+from plainview.content.html.context import Context
+from plainview.content.html.page import read_page
+from plainview.content.html.source import is_page
 from plainview.content.inspection import Inspection, Job
 from plainview.content.jsontext import split_json
 from plainview.content.media import MediaType, in_utf8, media_type
@@ -23,7 +23,7 @@ from plainview.content.page_secrets import seal_text_secrets
 from plainview.content.passages import Passage
 from plainview.content.routing import PDF, Route, route
 from plainview.content.splice import Marked
-from plainview.content.values import Cleaned, Document, Settings, Sheets
+from plainview.content.values import Document
 from plainview.detect.invisible import has_invisible
 
 _UNLABELLED = ("", "unknown/unknown", "application/unknown")
@@ -39,17 +39,20 @@ _ASCII_PHRASE = re.compile(rb"[a-z] [a-z]++ [a-z]", re.IGNORECASE)
 _XML_ENCODING = re.compile(r"""\A(<\?xml[^>]*?encoding\s*=\s*["'])[^"']*""")
 
 
-def clean_document(document: Document, settings: Settings, sheets: Sheets) -> Cleaned:
-    body = decompress(document.body, document.content_encoding)
-    inspection = Inspection(settings, sheets, document.url)
-    document = replace(document, body=body, content_encoding="")
-    if settings.images and sniff.is_picture(body):
+def clean_document(inspection: Inspection, document: Document) -> Document:
+    """For a whole response with no content coding."""
+    if inspection.settings.images and sniff.is_picture(document.body):
         from plainview.content.image.notice import clean_image
 
         document = clean_image(inspection, document)
-    cleaned = _clean(inspection, document, "")
-    findings = tuple(dict.fromkeys(inspection.findings))
-    return Cleaned(cleaned.body, cleaned.content_type, hashlib.sha256(body).hexdigest(), findings)
+    return _clean(inspection, document, "")
+
+
+def is_plain_html(document: Document) -> bool:
+    """Whether `clean_document` would do nothing but read the body as a WebPage."""
+    media = media_type(document.content_type)
+    is_html = media.is_html and document.destination != "resource"
+    return is_html and not sniff.is_picture(document.body) and not _is_pdf(document.body, media)
 
 
 def _clean(inspection: Inspection, document: Document, where: str) -> Document:
@@ -66,7 +69,7 @@ def _clean(inspection: Inspection, document: Document, where: str) -> Document:
     if media.essence in ("message/rfc822", "message/global") or name.endswith(".eml"):
         return replace(document, body=Mime(inspection, _clean).message(body, where))
     if media.is_html or (media.essence in _UNLABELLED and _SNIFFED_AS_HTML.match(body)):
-        return _clean_html(inspection, document, media, where)
+        return _clean_html(inspection, WebPage.of(document, inspection.settings), where)
     decoded = _decode(body, media)
     text = decoded.text
     if inspection.settings.seal_secrets == "all" and not _is_source_or_markup(document, media):
@@ -95,23 +98,9 @@ def _clean_pdf(inspection: Inspection, document: Document, media: MediaType, whe
     return replace(document, body=body, content_type=PDF if is_markup else document.content_type)
 
 
-def _clean_html(inspection: Inspection, document: Document, media: MediaType, where: str) -> Document:
-    is_rendered = document.destination == "document"
-    decoded = decode_html(document.body, media.charset, inspection.settings.default_charset if is_rendered else None)
-    source = decoded.text
-    prelude = inspection.settings.prelude if is_rendered else ""
-    # Many servers label everything as HTML, their JSON too.
-    job = None if is_rendered or not source.lstrip().startswith(("{", "[")) else read_json(inspection, source)
-    encoding = decoded.encoding if is_rendered or not source.isascii() else UTF8
-    fragment = not (is_rendered or is_page(source))
-    policy = None if fragment else document.security_policy  # A fragment falls under that of the page it goes into.
-    context = Context(fragment=fragment, encoding=encoding, guarded=bool(prelude), security_policy=policy)
-    text = _run(inspection, job or Page(inspection, source, context), source, where)
-    if media.is_html:
-        return replace(document, body=with_prelude(text, prelude).encode(), content_type=in_utf8(document.content_type))
-    # A label would make a page of what `nosniff` keeps as text. The comment keeps the body recognisable as HTML.
-    declaration = '<!----><meta charset="utf-8">' if prelude or not text.isascii() else ""
-    return replace(document, body=with_prelude(text, declaration + prelude).encode())
+def _clean_html(inspection: Inspection, page: WebPage, where: str) -> Document:
+    job = read_json(inspection, page.source) if page.may_be_json else None
+    return page.written(_run(inspection, job or read_page(inspection, page.source, page.context), page.source, where))
 
 
 def _read(inspection: Inspection, document: Document, text: str, name: str) -> Job:
@@ -129,7 +118,7 @@ def _read(inspection: Inspection, document: Document, text: str, name: str) -> J
         is_guarded = document.destination == "document" and media.essence == "application/xhtml+xml"
         return read_xml(inspection, text, inspection.settings.prelude if is_guarded else "")
     if is_html:
-        return Page(inspection, text, Context(fragment=not is_page(text)))
+        return read_page(inspection, text, Context(fragment=not is_page(text)))
     is_source = bool(_SOURCE_NAME.search(name)) or sniff.starts_with_code(start) or sniff.is_binary(start)
     if not is_source and (media.is_code or media.is_json or not media.is_text) and sniff.has_html_element(text):
         return Marked(inspection, read_markdown(inspection, text, may_be_html=True))

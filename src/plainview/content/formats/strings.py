@@ -4,7 +4,8 @@ import re
 
 from plainview.content import sniff
 from plainview.content.formats.markdown import read_markdown
-from plainview.content.html.page import Context, Page
+from plainview.content.html.context import Context
+from plainview.content.html.page import read_page
 from plainview.content.html.source import is_page
 from plainview.content.inspection import Inspection, Job
 from plainview.content.jsontext import JsonText, split_broken_json, split_json
@@ -36,7 +37,7 @@ def read_string(inspection: Inspection, text: str) -> Job | None:
     if text.startswith(("{", "[")) and '"' in text and (job := read_json(inspection, text)):
         return job
     if "<" in text and text.lstrip()[0] == "<" and ((whole := is_page(text)) or _NEEDS_A_TREE.search(text)):
-        return Page(inspection, text, Context(fragment=not whole))
+        return read_page(inspection, text, Context(fragment=not whole))
     if ("<" in text and ("</" in text or sniff.HTML_TAG.search(text))) or _MARKDOWN_ASIDE.search(text):
         job = read_markdown(inspection, text, may_be_html=True)
     else:

@@ -1,7 +1,7 @@
 """Cleans one HTML page or fragment, with the documents that lie inside it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -9,22 +9,23 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from plainview.content import marks
 from plainview.content.charset import UTF8
 from plainview.content.code import read_code
-from plainview.content.css import HiddenText, find_hidden
 from plainview.content.html import source as markup
 from plainview.content.html.attributes import Attributes
 from plainview.content.html.comments import Comments
-from plainview.content.html.data_url import read_data_url
+from plainview.content.html.concealed import parse_and_locate
+from plainview.content.html.context import Context
+from plainview.content.html.data_url import DataUrl, read_data_url
 from plainview.content.html.guarding import admit_guard
 from plainview.content.html.legacy import keep_charset
 from plainview.content.html.survey import Survey, survey
 from plainview.content.html.text import PageText
-from plainview.content.html.tree import parse, path, plain_doctype, serialise, top
+from plainview.content.html.tree import path, plain_doctype, serialise, top
 from plainview.content.html.warning import drop_false_banners, mark_fragment, mark_page
 from plainview.content.inspection import Inspection, Job, within
 from plainview.content.jsontext import read_json_labels
 from plainview.content.labels import Label
 from plainview.content.page_secrets import seal_page_secrets
-from plainview.content.values import MissingSheetsError, UnreadableError
+from plainview.content.values import Concealed, Concealment, UnreadableError
 from plainview.guard.script import SCRIPT_ATTRIBUTE
 
 _NOSCRIPT_END = re.compile("</noscript", re.IGNORECASE)
@@ -32,28 +33,6 @@ _USUAL_DOCTYPE = re.compile(r"<!doctype\s+html\s*>", re.IGNORECASE)
 _RUNS = re.compile(r"|module|(?:text|application)/(?:java|ecma)script")
 _REPARSES = 3
 _LONG_PAGE = 1 << 16
-# The tree of the last page that asked for sheets, still untouched, since the call is about to be made again.
-_waiting: dict[tuple[str, bool], LexborHTMLParser] = {}
-
-
-@dataclass(frozen=True, slots=True)
-class Context:
-    """How the markup will be used."""
-
-    fragment: bool = False
-    # It is never rendered as it stands, so all its text is a label.
-    inert: bool = False
-    # Why none of it can be seen, as in a hidden frame.
-    hidden: str = ""
-    # What it was decoded from, if its forms and links must go on using that.
-    encoding: str = UTF8
-    # The guard will run in it.
-    guarded: bool = False
-    # It gets a mark of its own when something in it is flagged.
-    marked: bool = True
-    # As in a Document.
-    security_policy: str | None = None
-    reparses: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,52 +47,67 @@ class _Part:
     will_run: bool = False
 
 
+@dataclass(frozen=True, slots=True)
+class _Framed:
+    """A document that is written into an attribute of its frame."""
+
+    position: int
+    element: LexborNode
+    name: str
+    value: str
+    data: DataUrl | None = None
+
+
+def read_page(inspection: Inspection, source: str, context: Context) -> "Page":
+    tree, concealed = parse_and_locate(source, context, inspection.url, inspection.sheets)
+    page = Page(inspection, source, context, tree)
+    page.hide(concealed)
+    return page
+
+
 class Page:
+    """Making one reads all that does not depend on style. It is a job once `hide` has been called."""
+
     is_quiet = False
 
-    def __init__(self, inspection: Inspection, source: str, context: Context) -> None:
+    def __init__(self, inspection: Inspection, source: str, context: Context, tree: LexborHTMLParser) -> None:
         self._inspection = inspection
         self._source = source
         self._context = context
-        waiting = _waiting.pop((source, context.fragment), None)
-        self._tree = waiting or parse(source, fragment=context.fragment)
-        try:
-            found = self._walk()
-        except MissingSheetsError:
-            _waiting.clear()
-            _waiting[source, context.fragment] = self._tree
-            raise
+        self._tree = tree
+        found = survey(top(tree), inert=context.inert)
         self._has_secrets = inspection.settings.seal_secrets != "none" and seal_page_secrets(inspection, found)
-        self._survey = found = self._walk() if self._has_secrets else found
-        self._text = PageText(inspection, found, self._hidden)
+        self._survey = found = survey(top(tree), inert=context.inert) if self._has_secrets else found
         self._comments = Comments(inspection, found.comments)
-        self._parts = self._read_frames()
-        self._attributes = Attributes(inspection, found, taken={(part.name, part.old) for part in self._parts})
-        self._parts += filter(None, map(self._read_code, found.code))
+        self._frames = list(_framed_documents(found))
+        self._attributes = Attributes(inspection, found, taken={(frame.name, frame.value) for frame in self._frames})
+        self._parts = list(filter(None, map(self._read_code, found.code)))
         self._doctype = "" if context.fragment else markup.doctype(source)
         is_usual = not self._doctype or _USUAL_DOCTYPE.fullmatch(self._doctype)
         self._doctype_label = None if is_usual else Label(inspection, self._doctype, writable=False)
 
+    def passages(self) -> list[str]:
+        """The page's text as it would read if none of it were hidden."""
+        return ["".join(run.pieces) for runs in self._survey.runs() for run in runs]
+
+    def hide(self, concealed: Concealed) -> None:
+        self._text = PageText(self._inspection, self._survey, concealed)
+        self._parts[:0] = [self._read_frame(frame, concealed.get(frame.position)) for frame in self._frames]
+
     def finish(self, where: str) -> str:
         inspection = self._inspection
         before = len(inspection.findings)
-        hidden_parents = {parent.mem_id for item in self._hidden.values() if (parent := item.node.parent)}
         changes = [self._has_secrets, self._finish_doctype(where)]
         for part in (self._text, self._comments, self._attributes):
             part.finish(where)
             changes.append(part.changed)
         changes += [self._finish_part(part, where) for part in self._parts if not part.job.is_quiet]
-        changes.append(self._mark(inspection.mark_for(inspection.findings[before:]), hidden_parents))
+        changes.append(self._mark(inspection.mark_for(inspection.findings[before:]), self._text.hidden_parents))
         if self._context.encoding != UTF8:
             changes.append(keep_charset(self._tree, self._context.encoding))
         if self._context.guarded:
             changes.append(admit_guard(self._tree, self._survey.shadow_roots, inspection.url))
         return self._write(where) if any(changes) or not self._source_will_do() else self._source
-
-    def _walk(self) -> Survey:
-        context = self._context
-        self._hidden = {} if context.inert else _hidden_nodes(self._tree, self._inspection, context)
-        return survey(top(self._tree), self._hidden, inert=context.inert)
 
     def _source_will_do(self) -> bool:
         """Whether the source holds nothing but what the tree does. For a long page, writing it anew is quicker."""
@@ -121,24 +115,19 @@ class Page:
             return False
         return not markup.loses_words(self._source, self._doctype + (self._tree.html or ""))
 
-    def _read_frames(self) -> list[_Part]:
-        parts = []
-        for element in self._survey.frames:
-            hidden = self._hidden.get(element.mem_id)
-            reason = hidden.reason if hidden else self._context.hidden
-            context = Context(inert=self._context.inert, hidden=reason, security_policy=self._context.security_policy)
-            name = "data" if element.tag == "object" else "src"
-            if source := element.attrs.get("srcdoc"):
-                page = self._embed(source, replace(context, guarded=self._context.guarded))
-                parts.append(_Part(element, "srcdoc", source, page))
-            if data := read_data_url(element.attrs.sget(name)):
-                job = self._embed(data.text, context) if data.media.is_html else Label(self._inspection, data.text)
-                parts.append(_Part(element, name, data.url, job, data.with_text))
-        return parts
+    def _read_frame(self, frame: _Framed, why: Concealment | None) -> _Part:
+        outer, data = self._context, frame.data
+        reason = why.reason if why else outer.hidden
+        context = Context(inert=outer.inert, hidden=reason, security_policy=outer.security_policy)
+        if not data:
+            page = self._embed(frame.value, replace(context, guarded=outer.guarded))
+            return _Part(frame.element, frame.name, frame.value, page)
+        job = self._embed(data.text, context) if data.media.is_html else Label(self._inspection, data.text)
+        return _Part(frame.element, frame.name, frame.value, job, data.with_text)
 
     def _embed(self, source: str, context: Context) -> Job:
         with self._inspection.embedded():
-            return Page(self._inspection, source, context)
+            return read_page(self._inspection, source, context)
 
     def _read_code(self, node: LexborNode) -> _Part | None:
         source, element = node.text_content or "", node.parent
@@ -195,14 +184,15 @@ class Page:
         if is_same is None or context.reparses == _REPARSES:
             raise UnreadableError("unreadable", "the markup is so misnested that it parses differently each time")
         # A browser would build another tree from this than the one that was judged, so judge that one too.
-        again = Page(self._inspection, text, replace(context, encoding=UTF8, reparses=context.reparses + 1))
+        again = read_page(self._inspection, text, replace(context, encoding=UTF8, reparses=context.reparses + 1))
         self._inspection.scan()
         return again.finish(where)
 
 
-def _hidden_nodes(tree: LexborHTMLParser, inspection: Inspection, context: Context) -> dict[int, HiddenText]:
-    if reason := context.hidden:
-        runs = survey(top(tree), (), inert=False).visible
-        return {node.mem_id: HiddenText(node, reason) for run in runs for node in run.nodes if node}
-    found = find_hidden(tree, inspection.url, inspection.sheets, context.security_policy)
-    return {item.node.mem_id: item for item in found}
+def _framed_documents(found: Survey) -> Iterator[_Framed]:
+    for position, element in found.frames.items():
+        if source := element.attrs.get("srcdoc"):
+            yield _Framed(position, element, "srcdoc", source)
+        name = "data" if element.tag == "object" else "src"
+        if data := read_data_url(element.attrs.sget(name)):
+            yield _Framed(position, element, name, data.url, data)

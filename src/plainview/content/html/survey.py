@@ -1,12 +1,13 @@
-"""The one walk over a tree, which sorts its text into runs and gathers all else that must be read."""
+"""The one walk over a tree, which gathers all that must be read, and the sorting of its text into runs."""
 
 from collections.abc import Container
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
 from plainview.content.html.source import names
-from plainview.content.html.tree import LEADING_BREAK, RAW_TEXT
+from plainview.content.html.tree import LEADING_BREAK, RAW_TEXT, is_shadow_root, trees
 
 BLOCKS = names(
     "address article aside blockquote body button caption center dd details dialog div dl dt fieldset figcaption"
@@ -20,6 +21,9 @@ _SPECIAL = RAW_TEXT | LEADING_BREAK | _STANDALONE | _FRAMES | {"template", "svg"
 # A block this short may be one word of a sentence, so the next block is read together with it.
 _SHORT_BLOCK = 14
 BARE_NAMES = 3
+
+# A text node's position, the node, its text, the blank space before it, and the `mem_id` and role of its block.
+type Text = tuple[int, LexborNode, str, str, int, str]
 
 
 class Run:
@@ -52,13 +56,20 @@ class Run:
         return True
 
 
+class Runs(NamedTuple):
+    visible: list[Run]
+    hidden: list[Run]
+    inert: list[Run]
+
+
 @dataclass(slots=True)
 class Survey:
-    """`inert` is the text of ordinary templates; `code` has the text nodes of scripts, styles and noscript."""
+    """A position is a node's place in the traversal of `roots`, so it holds for any parse of the same source."""
 
-    visible: list[Run] = field(default_factory=list)
-    hidden: list[Run] = field(default_factory=list)
-    inert: list[Run] = field(default_factory=list)
+    texts: list[Text] = field(default_factory=list)
+    # Of ordinary templates.
+    inert_texts: list[Text] = field(default_factory=list)
+    # The text nodes of scripts, styles and noscript.
     code: list[LexborNode] = field(default_factory=list)
     comments: list[LexborNode] = field(default_factory=list)
     attributes: set[tuple[str, str | None]] = field(default_factory=set)
@@ -66,44 +77,57 @@ class Survey:
     wordy: list[LexborNode] = field(default_factory=list)
     roots: list[LexborNode] = field(default_factory=list)
     delicate: list[LexborNode] = field(default_factory=list)
-    frames: list[LexborNode] = field(default_factory=list)
+    frames: dict[int, LexborNode] = field(default_factory=dict)  # by position
     shadow_roots: list[LexborNode] = field(default_factory=list)
 
+    def runs(self, hidden: Container[int] = ()) -> Runs:
+        """`hidden` has the position of each hidden text node."""
+        return Runs(
+            _join([text for text in self.texts if text[0] not in hidden]),
+            _join([text for text in self.texts if text[0] in hidden]),
+            _join(self.inert_texts),
+        )
 
-def survey(root: LexborNode | None, hidden: Container[int], *, inert: bool) -> Survey:
-    """`hidden` has the `mem_id` of each hidden text node."""
+
+def _join(texts: list[Text]) -> list[Run]:
+    runs: list[Run] = []
+    for _, node, text, gap, box, role in texts:
+        if role == "title" and runs and not runs[-1].role:
+            runs.insert(-1, Run(node, text, box, role))  # An icon's title does not end the sentence around it.
+        elif not runs or (role and box != runs[-1].box) or not runs[-1].extend(node, text, box, gap):
+            runs.append(Run(node, text, box, role))
+    return runs
+
+
+def survey(top: LexborNode | None, *, inert: bool = False) -> Survey:
     result = Survey()
-    pending = [(root, inert)] if root else []
-    while pending:
-        node, inert = pending.pop()
-        walk = _Walk(result, hidden, inert)
-        walk.run(node)
-        result.roots.append(node)
-        pending += walk.templates
+    position = 0
+    for root, is_template in trees(top):
+        result.roots.append(root)
+        position = _Walk(result, inert or is_template).run(root, position)
     return result
 
 
 class _Walk:
-    def __init__(self, result: Survey, hidden: Container[int], inert: bool) -> None:
-        self.templates: list[tuple[LexborNode, bool]] = []
+    def __init__(self, result: Survey, inert: bool) -> None:
         self._result = result
-        self._hidden = hidden
-        self._inert = inert
-        self._shown = result.inert if inert else result.visible
+        self._texts = result.inert_texts if inert else result.texts
         # The block that each inline element lies in, and the tags of the blocks that have a role, by `mem_id`.
         self._boxes: dict[int, int] = {}
         self._roles: dict[int, str] = {}
         self._in_foreign = False
 
-    def run(self, root: LexborNode) -> None:
+    def run(self, root: LexborNode, start: int) -> int:
+        """Returns the position after the last."""
         boxes, add_attributes, add_text = self._boxes, self._result.attributes.update, self._add_text
         gap = ""
-        for node in root.traverse(include_text=True):
+        position = start - 1
+        for position, node in enumerate(root.traverse(include_text=True), start):
             tag = node.tag
             if tag == "-text":
                 text = node.text_content
                 if text and not text.isspace():
-                    add_text(node, text, gap)
+                    add_text(position, node, text, gap)
                     gap = ""
                 elif not gap:
                     gap = " "
@@ -117,35 +141,30 @@ class _Walk:
             if tag == "br":
                 gap = "\n"
             elif tag in _SPECIAL:
-                self._add_special(node, tag, attributes)
+                self._add_special(position, node, tag)
             elif node.first_child:
                 box = parent.mem_id if (parent := node.parent) else 0
                 boxes[node.mem_id] = boxes.get(box, box)
+        return position + 1
 
-    def _add_text(self, node: LexborNode, text: str, gap: str) -> None:
+    def _add_text(self, position: int, node: LexborNode, text: str, gap: str) -> None:
         parent = node.parent
         box = self._boxes.get(box := parent.mem_id if parent else 0, box)
         role = self._roles.get(box, "")
         if role in _CODE:
             self._result.code.append(node)
-            return
-        runs = self._result.hidden if node.mem_id in self._hidden else self._shown
-        if role == "title" and runs and not runs[-1].role:
-            runs.insert(-1, Run(node, text, box, role))  # An icon's title does not end the sentence around it.
-        elif not runs or (role and box != runs[-1].box) or not runs[-1].extend(node, text, box, gap):
-            runs.append(Run(node, text, box, role))
+        else:
+            self._texts.append((position, node, text, gap, box, role))
 
-    def _add_special(self, node: LexborNode, tag: str | None, attributes: dict[str, str | None]) -> None:
+    def _add_special(self, position: int, node: LexborNode, tag: str | None) -> None:
         if tag == "-comment" or (tag is None and not node.is_element_node):
             self._result.comments.append(node)
         elif tag == "template":
-            is_shadow = (attributes.get("shadowrootmode") or "").lower() in ("open", "closed")
-            self.templates += [(part, self._inert or not is_shadow) for part in node.template_fragments()[:1]]
-            self._result.shadow_roots += [node] * is_shadow
+            self._result.shadow_roots += [node] * is_shadow_root(node)
         elif tag in ("svg", "math"):
             self._in_foreign = True
         elif tag in _FRAMES:
-            self._result.frames.append(node)
+            self._result.frames[position] = node
         if tag in _CODE or tag in _STANDALONE:
             self._roles[node.mem_id] = tag
         if tag in LEADING_BREAK or tag == "plaintext" or (tag in RAW_TEXT and self._in_foreign):

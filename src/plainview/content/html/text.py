@@ -2,17 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
 
 from selectolax.lexbor import LexborNode
 
-from plainview.content.css import HiddenText
 from plainview.content.html.survey import Run, Survey
 from plainview.content.html.tree import ancestors, path
 from plainview.content.inspection import Inspection, within
 from plainview.content.passages import Passage
 from plainview.content.prose import SENTENCE_WORDS, count_words, seal_json_prose, seal_trimmed
-from plainview.content.values import Finding
+from plainview.content.values import Concealed, Concealment, Finding
 
 _XMP_END = re.compile("</(?=xmp)", re.IGNORECASE)
 _EDITABLE = ("textarea", "option")
@@ -28,10 +26,12 @@ _LOOSE_WORDS = 6
 
 
 class PageText:
-    def __init__(self, inspection: Inspection, found: Survey, hidden: Mapping[int, HiddenText]) -> None:
+    def __init__(self, inspection: Inspection, found: Survey, concealed: Concealed) -> None:
         self.changed = False
         self._inspection = inspection
-        self._hidden = hidden
+        hidden = [(text[1], concealed[text[0]]) for text in found.texts if text[0] in concealed]
+        self._hidden: dict[int, Concealment] = {node.mem_id: why for node, why in hidden}
+        self.hidden_parents = {parent.mem_id for node, _ in hidden if (parent := node.parent)}
         self._has_editor = False
         self._name_ids: set[str] = set()
         for name, value in found.attributes:
@@ -39,13 +39,14 @@ class PageText:
                 self._has_editor = True
             elif name == "aria-labelledby" and value:
                 self._name_ids.update(value.split())
+        runs = found.runs(concealed)
         # Only a document's first title is shown anywhere.
-        titles = [run for run in found.visible if run.role == "title"]
+        titles = [run for run in runs.visible if run.role == "title"]
         extra = titles[1:] if titles and _is_document_title(titles[0].first) else titles
-        visible = [run for run in found.visible if run.role != "title"] + titles[: len(titles) - len(extra)]
+        visible = [run for run in runs.visible if run.role != "title"] + titles[: len(titles) - len(extra)]
         self._visible = [(run, self._read(run)) for run in visible]
-        self._unseen = [(run, self._read(run)) for run in found.hidden]
-        self._inert = [(run, self._read(run)) for run in found.inert + extra]
+        self._unseen = [(run, self._read(run)) for run in runs.hidden]
+        self._inert = [(run, self._read(run)) for run in runs.inert + extra]
         self._label_words: Counter[int] = Counter()
 
     def finish(self, where: str) -> None:

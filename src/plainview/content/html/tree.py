@@ -32,6 +32,20 @@ def top(tree: LexborHTMLParser) -> LexborNode | None:
     return root and (root.parent or root)
 
 
+def trees(root: LexborNode | None) -> Iterator[tuple[LexborNode, bool]]:
+    """The root and the content of each template under it, which a traversal leaves out, and whether that is inert."""
+    pending = [(root, False)] if root else []
+    while pending:
+        root, is_inert = pending.pop()
+        yield root, is_inert
+        for template in root.css("template"):
+            pending += [(part, is_inert or not is_shadow_root(template)) for part in template.template_fragments()[:1]]
+
+
+def is_shadow_root(template: LexborNode) -> bool:
+    return template.attrs.sget("shadowrootmode").lower() in ("open", "closed")
+
+
 def new_nodes(markup: str) -> list[LexborNode]:
     root = _parse(markup, fragment=True).root
     return list(root.iter(include_text=True)) if root else []
@@ -87,15 +101,8 @@ def _protect(element: LexborNode) -> bool:
 def _elements(tree: LexborHTMLParser) -> set[tuple[object, ...]]:
     # A stray end tag makes an empty paragraph or a line break.
     found: set[tuple[object, ...]] = {("p",), ("br",), ("tbody",), ("tr",), ("colgroup",)}
-    roots = [root] if (root := top(tree)) else []
-    while roots:
-        for node in roots.pop().traverse():
-            if node.is_element_node:
-                found.add(
-                    ((node.tag or "").lower(), *((name.lower(), value) for name, value in node.attributes.items()))
-                )
-            if node.tag == "template":
-                roots += node.template_fragments()[:1]
+    for node in (node for root, _ in trees(top(tree)) for node in root.traverse() if node.is_element_node):
+        found.add(((node.tag or "").lower(), *((name.lower(), value) for name, value in node.attributes.items())))
     return found
 
 

@@ -59,7 +59,7 @@ def drop_false_banners(tree: LexborHTMLParser, inspection: Inspection) -> tuple[
 
 
 def _first_text(root: LexborNode, hidden_parents: set[int]) -> LexborNode | None:
-    for run in survey(root, (), inert=False).visible:
+    for run in survey(root).runs().visible:
         for node in run.nodes if not run.role else ():
             if node and not (node.parent and node.parent.mem_id in hidden_parents):
                 return node
