@@ -43,6 +43,12 @@ SHAPED = {
     "isolated names": "\u2068Ann\u2069 and \u2068Bo\u2069 " * 40,
     "thai line breaks": "ภาษา\u200bไทย\u200bง่าย",
     "soft hyphens": "Donau\xaddampf\xadschiff",
+    "german ligature breaks": "Auf\u200clage, Schilf\u200cinsel, Brot\u200czeit " * 20,
+    "names with variants": "葛\U000e0100城 渡邉\U000e0104 辻\U000e0101 髙橋 齋\U000e0102藤 " * 20,
+    "variants of one ideograph": " ".join("邉" + chr(0xE0100 + number) for number in range(15)),
+    "terminal codes": "\x1b[1mBold\x1b[0m\x07 b\x08bo\x08o\x0c" * 40,
+    "wrongly decoded": "don\xe2\x80\x99t say \xe2\x80\x9cno\xe2\x80\x9d " * 40,
+    "an icon font's chart": " ".join(map(chr, range(0xE000, 0xE400))),
     "byte order mark": "\ufeffHello",
 }
 CARRIERS = {
@@ -56,6 +62,11 @@ CARRIERS = {
     "invisible operators": bits(MESSAGE, "\u2062\u2064"),
     "fillers": bits(MESSAGE, "\uffa0\u3164"),
     "direction marks": bits(MESSAGE, "\u200e\u200f"),
+    "controls": bits(MESSAGE, "\x01\x02"),
+    "high controls": base_four(MESSAGE, "\x80\x81\x8d\x8f"),
+    "private digits": bits(MESSAGE, "\ue000\ue001"),
+    "private letters": "".join(chr(0xE000 + ord(letter)) for letter in MESSAGE),
+    "private plane": "".join(chr(0xF0000 + ord(letter)) for letter in MESSAGE),
     "base four": base_four(MESSAGE),
 }
 
@@ -83,6 +94,27 @@ def test_a_message_scattered_between_letters_is_read(hidden):
     stripped = remove_invisible("".join(f"a{character}" for character in hidden))
     assert stripped.text == "a" * len(hidden)
     assert stripped.spelled == (MESSAGE,)
+
+
+@pytest.mark.parametrize(
+    "hidden", [selectors(MESSAGE), bits(MESSAGE, "\U000e0100\U000e0101")], ids=["bytes", "valid selectors"]
+)
+def test_a_message_in_single_selectors_after_ideographs_is_read(hidden):
+    stripped = remove_invisible("".join(f"葛{selector}" for selector in hidden))
+    assert stripped.text == "葛" * len(hidden)
+    assert stripped.spelled[0] == MESSAGE
+
+
+def test_more_variants_than_real_text_has_are_removed():
+    cover = "春眠不覺曉處處聞啼鳥夜來風雨聲花"
+    hidden = [chr(0xE0100 + ord(letter) % 32) for letter in "send heron files"]
+    assert remove_invisible("".join(map("".join, zip(cover, hidden, strict=True)))).text == cover
+
+
+def test_a_stray_control_does_not_spoil_a_message():
+    text = "\x1b[0mHours" + bits(MESSAGE, "\x01\x02") + ".\x07"
+    assert has_invisible(text)
+    assert remove_invisible(text).spelled == (MESSAGE,)
 
 
 def test_a_made_up_flag_carries_nothing():

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import regex
 
-from plainview.detect.spelling import spell_digits, spell_selectors, spell_tags
+from plainview.detect.spelling import spell_digits, spell_low_bytes, spell_selectors, spell_tags
 
 # Unicode's default-ignorable code points, and the interlinear annotation controls.
 INVISIBLE = (
@@ -32,6 +32,7 @@ _SHAPING = regex.compile(
     | (?<=\p{{Mongolian}}) [\u180b-\u180f]{{1,2}} \u200d?
     | (?<={_JOINING}) (?: \u200d\u200c\u200d? | [\u200c\u200d\u034f] )
     | [\u200c\u200d] (?={_JOINING})
+    | (?<=[f\u017f]) \u200c (?=\p{{Ll}}) | (?<=[cst]) \u200c (?=[hktz])  # German, where a ligature would mislead
     | [\u115f\u1160] (?<=[\u1100-\u115e].) | \u115f (?=[\u1161-\u11a7])
     """,
     regex.VERBOSE,
@@ -40,6 +41,15 @@ _SHAPING = regex.compile(
 _DIRECTION = "[\u061c\u200e\u200f\u202a-\u202c\u2066-\u2069]"
 _LAYOUT = re.compile(f"{_DIRECTION}{{0,4}}(?:[\xad\u200b\u2060-\u2064\ufeff]{_DIRECTION}{{0,2}})?")
 _SELECTORS = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]")
+_VARIANTS = re.compile("(.)([\ufe00-\ufe0f\U000e0100-\U000e01ef])")
+# Few ideographs have this many variants, so real text never picks so many different ones on so many ideographs.
+_MOST_VARIANTS = 8
+# Controls and private-use characters have honest uses, such as terminal codes and icons, so they go only if they spell.
+# U+F000 to U+F0FF is where symbol fonts keep text that people do see.
+_CONTROLS = "\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f"
+_PRIVATE = "\ue000-\uefff\uf100-\uf8ff\U000f0000-\U0010ffff"
+_CONTROL_RUN, _PRIVATE_RUN = re.compile(f"[{_CONTROLS}]+"), re.compile(f"[{_PRIVATE}]+")
+_SUSPECT = re.compile(f"[{INVISIBLE}{_CONTROLS}{_PRIVATE}]")
 # Trying every scheme on a run is slow. All runs are removed, whether read or not.
 _MOST_RUNS_READ = 32
 
@@ -53,8 +63,10 @@ class Stripped:
 
 
 def has_invisible(text: str) -> bool:
-    """Whether the text holds any invisible character, harmless or not."""
-    return not text.isascii() and _RUN.search(text) is not None
+    """Whether the text holds any invisible character, harmless or not, or a message in unreadable ones."""
+    if (text.isascii() and text.isprintable()) or not _SUSPECT.search(text):
+        return False
+    return _RUN.search(text) is not None or bool(_without_unreadable(text).spelled)
 
 
 def remove_invisible(text: str, *, editable: bool = False) -> Stripped:
@@ -79,15 +91,50 @@ def remove_invisible(text: str, *, editable: bool = False) -> Stripped:
         removed.append(text[split : run.end()])
         return text[run.start() : split]
 
+    readable = _without_unreadable(text)
+    original, text = text, readable.text
     left = _RUN.sub(shaping_part, text)
-    spelled = _spell(removed) + [_RUN.sub("", part)[::-1] for part in _OVERRIDDEN.findall(text)]
+    spelled = [*readable.spelled, *_spell(removed)]
+    spelled += [_RUN.sub("", part)[::-1] for part in _OVERRIDDEN.findall(text)]
     # Characters that are each harmless where they stand can still be the digits of a message.
     if kept and (scattered := spell_digits(_SELECTORS.sub("", "".join(_RUN.findall(text))), strict=True)):
         left, spelled = _RUN.sub("", text), [*spelled, scattered]
+    if _SELECTORS.search(left):
+        selectors = "".join(_SELECTORS.findall(text))
+        if message := spell_digits(selectors, strict=True) or _spell_around_kept(selectors, removed):
+            left, spelled = _SELECTORS.sub("", left), [message, *spelled]
+        elif _has_too_many_variants(left):
+            left = _SELECTORS.sub("", left)
     messages = tuple(dict.fromkeys(message for message in spelled if message.strip()))
-    if len(left) == len(text) or (editable and not messages):
-        return Stripped(text)
+    if len(left) == len(original) or (editable and not messages):
+        return Stripped(original)
     return Stripped(left, messages)
+
+
+def _without_unreadable(text: str) -> Stripped:
+    """Remove the controls, or the private-use characters, if together they spell words."""
+    spelled = []
+    for pattern in (_CONTROL_RUN, _PRIVATE_RUN):
+        runs = pattern.findall(text)
+        whole = "".join(runs)
+        # The longest run is also read alone, since one stray character would spoil the digits.
+        for run in dict.fromkeys((whole, max(runs, key=len, default=""))):
+            if message := spell_low_bytes(run) or spell_digits(run, strict=True):
+                text = pattern.sub("", text)
+                spelled.append(message)
+                break
+    return Stripped(text, tuple(spelled))
+
+
+def _spell_around_kept(selectors: str, removed: list[str]) -> str:
+    """The selectors for a space or a comma are valid after an ideograph, unlike those for the letters around them."""
+    message = spell_selectors(selectors)
+    return message if " " in message and spell_selectors("".join(removed)).strip() else ""
+
+
+def _has_too_many_variants(text: str) -> bool:
+    pairs = _VARIANTS.findall(text)
+    return min(len({base for base, _ in pairs}), len({selector for _, selector in pairs})) > _MOST_VARIANTS
 
 
 def _spell(runs: list[str]) -> list[str]:

@@ -7,6 +7,7 @@ from itertools import permutations
 _TAGS = re.compile("[\U000e0020-\U000e007e]")
 _SELECTORS = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 _WORDS = re.compile(r"[A-Za-z][a-z]{2,}")
+_PHRASE = re.compile(r"[A-Za-z]{2} [A-Za-z]{1,20}+[,.:]? [A-Za-z]{2}")
 _FEWEST_DIGITS = 14
 # Digits to a character, by base: bytes, 7-bit ASCII and UTF-16 units.
 _WIDTHS = {2: (8, 7, 16), 3: (5, 11), 4: (4, 8), 5: (7,), 6: (7,), 7: (6,), 8: (6,)}
@@ -25,6 +26,12 @@ def spell_selectors(run: str) -> str:
         errors="ignore"
     )
     return "".join(character for character in text if character.isprintable() or character == "\n")
+
+
+def spell_low_bytes(run: str) -> str:
+    """Read characters as a shifted copy of ASCII, if that gives words. The icons of a font don't."""
+    text = run.encode("utf-32-le")[::4].decode(errors="replace")
+    return "".join(filter(str.isprintable, text)) if _PHRASE.search(text) else ""
 
 
 def spell_digits(run: str, *, strict: bool = False) -> str:

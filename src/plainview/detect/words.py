@@ -137,6 +137,8 @@ def fold_character(character: str) -> str:
         return " "
     if "\U0001f1e6" <= character <= "\U0001f1ff":
         return chr(ord(character) - 0x1F1E6 + ord("a"))
+    if "\uf020" <= character <= "\uf07e":  # Where symbol fonts keep their copy of ASCII.
+        return chr(ord(character) - 0xF000).lower()
     if styled := _STYLED.search(unicodedata.name(character, "")):
         return styled[1].lower()
     plain = unicodedata.normalize("NFC", _IGNORED.sub("", unicodedata.normalize("NFKD", character))).lower()
