@@ -1,9 +1,10 @@
 """Finds the phrases that rules.toml names. Each is tried only where one of its cue words stands, so cost is linear."""
 
+import re
 import tomllib
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 from importlib.resources import files
 
 import numpy as np
@@ -13,6 +14,7 @@ from plainview.detect.evidence import Hit
 from plainview.detect.words import SEPARATOR, Words, fold_character, read_words
 
 _SLOT_SHIFT = 14
+_NOT_ASCII = re.compile(r"[^\0-\x7f]")
 # What may stand between two words of a phrase: white space, and the marks of emphasis and of identifiers.
 _SPACE = r"[ \n*_,\-]{1,24}+"
 _ANY_WORD = rf"(?:[\w']{{1,24}}+{_SPACE})"
@@ -22,11 +24,20 @@ _ANY_WORD = rf"(?:[\w']{{1,24}}+{_SPACE})"
 class _Phrase:
     rule: str
     weight: int
-    source: str
+    before: str
+    onwards: str
 
-    @cached_property
-    def pattern(self) -> regex.Pattern[str]:
-        return regex.compile(self.source, regex.MULTILINE)
+    def match(self, text: str, cue_start: int) -> Hit | None:
+        # Compiling is slow, so each half waits until it is needed, and phrases share the halves that they can.
+        if (onwards := _compiled(self.onwards).match(text, cue_start)) is None:
+            return None
+        before = _compiled(self.before).match(text, cue_start)
+        return before and Hit(before.start("before"), onwards.end(), self.rule, self.weight)
+
+
+@cache
+def _compiled(source: str) -> regex.Pattern[str]:
+    return regex.compile(source, regex.MULTILINE)
 
 
 class Rules:
@@ -45,15 +56,14 @@ class Rules:
         hits = []
         for cue, start in zip(words.hashes[cued].tolist(), words.starts[cued].tolist(), strict=True):
             for phrase in self._phrases.get(cue, ()):
-                if match := phrase.pattern.match(words.text, start):
-                    hits.append(Hit(match.start("before"), match.end(), phrase.rule, phrase.weight))
+                if hit := phrase.match(words.text, start):
+                    hits.append(hit)
         return hits
 
     def _add(self, rule: str, weight: int, cue: str, before: str = "", after: str = "") -> None:
         cue = self._expand(cue)
-        source = f"(?<=(?P<before>{self._expand(before)}))(?:{cue}){self._expand(after)}"
-        source = regex.sub(r"~(\d) ?", lambda gap: f"{_ANY_WORD}{{0,{gap[1]}}}".replace(" ", r"\x20"), source)
-        phrase = _Phrase(rule, weight, source.replace(" ", _SPACE.replace("}+", "}")))
+        halves = f"(?<=(?P<before>{self._expand(before)}))", f"(?:{cue}){self._expand(after)}"
+        phrase = _Phrase(rule, weight, *map(_spaced, halves))
         cues = read_words(SEPARATOR.join(regex.findall(r"[\w ]+", cue)))
         first = cues.points[cues.starts - 1] == 0
         first[0] = True
@@ -61,5 +71,10 @@ class Rules:
             self._phrases[word].append(phrase)
 
     def _expand(self, pattern: str) -> str:
-        pattern = regex.sub(r"@([a-z_]+)", lambda name: f"(?:{self._expand(self._terms[name[1]])})", pattern)
-        return "".join(character if character.isascii() else fold_character(character) for character in pattern)
+        pattern = re.sub(r"@([a-z_]+)", lambda name: f"(?:{self._expand(self._terms[name[1]])})", pattern)
+        return _NOT_ASCII.sub(lambda character: fold_character(character[0]), pattern)
+
+
+def _spaced(source: str) -> str:
+    source = re.sub(r"~(\d) ?", lambda gap: f"{_ANY_WORD}{{0,{gap[1]}}}".replace(" ", r"\x20"), source)
+    return source.replace(" ", _SPACE.replace("}+", "}"))
