@@ -4,8 +4,8 @@ from plainview.errors import PlainviewError
 from plainview.policy import Policy
 from plainview.policy.loading import parse_policy
 
-# These name the gateway's files and variables, which a caller of the admin API has no business reading.
-_GATEWAYS_OWN = ("credentials", "notify", "audit")
+# These concern every task, or name files and variables that a caller of the admin API has no business reading.
+_GATEWAYS_OWN = ("credentials", "notify", "audit", "limits")
 
 
 def own_policy(text: str, base: Policy) -> Policy:

@@ -19,6 +19,9 @@ MAX_PERMITS = 50_000
 MAX_SHOWN = 200_000
 
 DIGEST_BYTES = 16
+# What a secret takes once it is indexed in each encoding, and a digest in its set.
+_SECRET_BYTES = 3_000
+_FACT_BYTES = 120
 _NEEDLE_LENGTH = 64
 _MAX_NEEDLE_LENGTH = 256
 _TOKEN_RUN = re.compile(r"[\w+/=.-]{32,}", re.ASCII)
@@ -119,6 +122,12 @@ class Memory:
 
     def __contains__(self, fact: bytes) -> bool:
         return fact in self._permits.members or fact in self._shown.members
+
+    @property
+    def size(self) -> int:
+        """Roughly, in bytes."""
+        facts = len(self._permits.members) + len(self._shown.members)
+        return self._characters + _SECRET_BYTES * len(self.needles) + _FACT_BYTES * facts
 
     def secrets(self) -> tuple[Secret, ...]:
         return tuple(secret for owners in self._owners.values() for secret in owners)

@@ -48,6 +48,17 @@ class Audit(Section):
     """Mask mail addresses, phone numbers and card numbers."""
 
 
+class Limits(Section):
+    """What all connections together may [hold](reliability.md#connections)."""
+
+    connections: int = Field(default=2000, gt=0)
+    """Client connections open at once."""
+    buffer_mb: int = Field(default=512, gt=0)
+    """MiB of requests and responses in memory. Past it, the largest are refused."""
+    peer_timeout: float = Field(default=600, ge=0.1)
+    """Seconds in which a request or an inspected response must arrive, and for which a connection may stand still."""
+
+
 class Policy(Section):
     """Top-level keys."""
 
@@ -72,6 +83,7 @@ class Policy(Section):
     content: Content = Content()
     notify: Notify = Notify()
     audit: Audit = Audit()
+    limits: Limits = Limits()
 
     @field_validator("actions")
     @classmethod

@@ -50,6 +50,8 @@ class Exchange:
     decision: Decision | None = None
     route: Route = Route.UNDECIDED
     filters: list[StreamFilter] = field(default_factory=list)
+    # Bytes that the filters hold.
+    kept: int = 0
     findings: list[Finding] = field(default_factory=list)
     content_sha256: str | None = None
     # Why an allowed request got no answer from its origin.
@@ -61,7 +63,7 @@ class Exchange:
     # The request arrived whole and was put to the stages.
     judged: bool = False
     recorded: bool = False
-    # Nothing can be delivered any more: the client has hung up, or the response was too large to keep waiting.
+    # The client has hung up.
     abandoned: bool = False
 
     @staticmethod

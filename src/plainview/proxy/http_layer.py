@@ -1,17 +1,19 @@
 """The changes to mitmproxy's HTTP layer that its hooks can't make.
 
 Stock mitmproxy decides whether to stream before it has seen a byte of the body, can't replace a response that is still
-arriving, filters a stream only synchronously, and quotes the origin in its error pages.
+arriving, filters a stream only synchronously, takes a head of any size, and quotes the origin in its error pages.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, Literal
 
 from mitmproxy.net.http.validate import validate_headers
 from mitmproxy.proxy import commands, events
 from mitmproxy.proxy.layer import CommandGenerator
 from mitmproxy.proxy.layers import http as layers
 from mitmproxy.proxy.layers.http import (
+    DropStream,
     ErrorCode,
     RequestData,
     RequestProtocolError,
@@ -21,6 +23,7 @@ from mitmproxy.proxy.layers.http import (
     ResponseProtocolError,
     SendHttp,
 )
+from mitmproxy.proxy.layers.http._http1 import make_error_response
 
 from plainview.content.limits import MAX_BODY_BYTES
 from plainview.content.routing import Route, route
@@ -30,8 +33,13 @@ from plainview.proxy.block_page import failure_page
 from plainview.proxy.exchange import Exchange
 
 MAX_REQUEST_BYTES = 128 << 20
-# mitmproxy reads on while a hook runs, so this much of a held download may pile up.
-MAX_WAITING_BYTES = 128 << 20
+# Chromium's own limit for the head of a response.
+MAX_HEAD_BYTES = 256 << 10
+# What the objects of one exchange take, and of one piece of a body.
+_EXCHANGE_BYTES = 16 << 10
+_PIECE_BYTES = 48
+_RELEASED_BYTES = 64 << 10
+_LONG_HEAD = f"The head is larger than the limit of {MAX_HEAD_BYTES >> 10} KiB."
 
 
 @dataclass
@@ -55,12 +63,26 @@ class ResponseChunkHook(commands.StartHook):
     chunk: Chunk
 
 
+@dataclass(eq=False)
+class _Nudge(commands.Command):
+    """Stands in the place of the command that an event must answer to find its way to a stream."""
+
+
+@dataclass
+class GiveUp(events.CommandCompleted):
+    """Stop waiting for a body, and refuse."""
+
+    command: _Nudge
+    reply: Decision
+
+
 def too_large(what: str, limit: int) -> Decision:
     return refusal("too-large", f"The {what} is larger than the {limit >> 20} MiB that plainview can inspect.")
 
 
 class InspectedStream(layers.HttpStream):
-    _waiting_bytes = 0
+    _uploaded = 0
+    _waiting: tuple[str | None, float] = None, 0
 
     @property
     def exchange(self) -> Exchange:
@@ -68,25 +90,86 @@ class InspectedStream(layers.HttpStream):
         assert exchange
         return exchange
 
+    @property
+    def has_exchange(self) -> bool:
+        return hasattr(self, "flow") and Exchange.of(self.flow) is not None
+
+    @property
+    def is_in_hook(self) -> bool:
+        layer = self.child_layer or self
+        return layer._paused is not None and isinstance(layer._paused.command, commands.StartHook)
+
+    @property
+    def awaited(self) -> Literal["request", "response"] | None:
+        """What has to arrive whole before the exchange can go on."""
+        if self._paused:
+            return None
+        if self.client_state == self.state_consume_request_body:
+            return "request"
+        gathering = (self.state_wait_for_response_headers, self.state_consume_response_body)
+        return "response" if self.client_state == self.state_done and self.server_state in gathering else None
+
+    @property
+    def size(self) -> int:
+        size = _EXCHANGE_BYTES + len(self.flow.request.data.path) + self.exchange.kept
+        for message in filter(None, (self.flow.request, self.flow.response)):
+            size += len(message.raw_content or b"") + sum(
+                len(name) + len(text) for name, text in message.headers.fields
+            )
+        buffers = (self.request_body_buf, self.response_body_buf)
+        return size + sum(len(buffer) + _PIECE_BYTES * len(buffer._chunks) for buffer in buffers)
+
+    def waited(self, now: float) -> float:
+        """Seconds since the first call that found the same thing awaited."""
+        if (awaited := self.awaited) != self._waiting[0]:
+            self._waiting = awaited, now
+        return now - self._waiting[1] if awaited else 0
+
+    def giving_up(self, decision: Decision) -> GiveUp:
+        """The event to give to the connection's handler. It reaches this stream, through any tunnel."""
+        nudge = _Nudge()
+        for parent, child in pairwise(self.context.layers):
+            if isinstance(parent, layers.HttpLayer):
+                parent.command_sources[nudge] = child
+        return GiveUp(nudge, decision)
+
+    def release(self) -> None:
+        """An exchange is part of reference cycles, and the collector counts objects, not bytes."""
+        request, response = self.flow.request, self.flow.response
+        self.request_body_buf.clear()
+        self.response_body_buf.clear()
+        if len(request.raw_content or b"") > _RELEASED_BYTES:
+            request.raw_content, self.exchange.searched = b"", None
+            self.exchange.request = replace(self.exchange.request, body=b"")
+        if response and len(response.raw_content or b"") > _RELEASED_BYTES and not self.exchange.parent:
+            response.raw_content = b""
+        if self.exchange.kept:
+            self.exchange.filters.clear()
+
     def handle_event(self, event: events.Event) -> CommandGenerator[None]:
         """mitmproxy queues events while a hook runs, but a hook that holds a request must know at once."""
-        if isinstance(event, RequestProtocolError) and hasattr(self, "flow") and (exchange := Exchange.of(self.flow)):
-            exchange.abandoned = True
-        elif isinstance(event, ResponseData) and (
-            self._waiting_bytes > MAX_WAITING_BYTES or not self.exchange.streaming
-        ):
-            self._waiting_bytes += len(event.data)
-            if self._waiting_bytes > MAX_WAITING_BYTES:
-                self.exchange.abandoned = True
-                event = ResponseProtocolError(self.stream_id, "too large to keep waiting", ErrorCode.KILL)
+        if isinstance(event, RequestProtocolError) and self.has_exchange:
+            self.exchange.abandoned = True
+        elif isinstance(event, GiveUp) and self.has_exchange:
+            if not self.awaited:
+                return _nothing()
+            self.exchange.refuse(event.reply)
+            self.release()
+            event = (RequestData if self.awaited == "request" else ResponseData)(self.stream_id, b"")
+            self._uploaded, self.server_state = MAX_REQUEST_BYTES + 1, self.state_consume_response_body
         return super().handle_event(event)
+
+    def flow_done(self) -> CommandGenerator[None]:
+        yield from super().flow_done()
+        self.release()
 
     def state_consume_request_body(self, event: events.Event) -> CommandGenerator[None]:
         if isinstance(event, RequestData):
-            if not self.flow.response and len(self.request_body_buf) + len(event.data) > MAX_REQUEST_BYTES:
-                self.exchange.refuse(too_large("request", MAX_REQUEST_BYTES))
-            if self.flow.response:  # Refused: read on, so that the client gets to hear why, but keep nothing.
-                self.request_body_buf.clear()
+            self._uploaded += len(event.data)
+            if self._uploaded > MAX_REQUEST_BYTES:
+                yield from self._answer_upload()
+                return
+            if self.flow.response:  # Refused: read on, since many clients listen only once they have sent it all.
                 return
         yield from super().state_consume_request_body(event)
 
@@ -104,7 +187,7 @@ class InspectedStream(layers.HttpStream):
         complete = isinstance(event, ResponseEndOfMessage)
         if isinstance(event, ResponseData):
             self.response_body_buf += event.data
-        if exchange.route is Route.UNDECIDED:
+        if exchange.route is Route.UNDECIDED and not exchange.answered:
             yield from self._route(complete)
         if not exchange.answered and not exchange.streaming and len(self.response_body_buf) > MAX_BODY_BYTES:
             exchange.refuse(too_large("response", MAX_BODY_BYTES))
@@ -136,6 +219,11 @@ class InspectedStream(layers.HttpStream):
         waiting = self.client_state == self.state_done and self.server_state != self.state_done
         if not (isinstance(event, ResponseProtocolError) and waiting and exchange and not exchange.streaming):
             yield from super().handle_protocol_error(event)
+            if exchange:
+                self.release()
+        elif event.code is ErrorCode.RESPONSE_TOO_LARGE:
+            exchange.refuse(refusal("too-large", _LONG_HEAD))
+            yield from self._answer_early(hang_up=False)
         elif event.code is ErrorCode.CONNECT_FAILED:
             yield from self._fail(_connect_failure(event.message), hang_up=False)
         else:
@@ -157,9 +245,22 @@ class InspectedStream(layers.HttpStream):
             yield from self.server_state(event)
 
     def _fail(self, reason: str, *, hang_up: bool = True) -> CommandGenerator[None]:
-        self.exchange.failure = reason
-        self.exchange.answer(failure_page(self.exchange.request, reason))
+        if not self.exchange.answered:
+            self.exchange.failure = reason
+            self.exchange.answer(failure_page(self.exchange.request, reason))
         yield from self._answer_early(hang_up=hang_up)
+
+    def _answer_upload(self) -> CommandGenerator[None]:
+        """Answer a request that may never end, and ignore the rest of it."""
+        self.request_body_buf.clear()
+        if not self.flow.response:
+            self.exchange.refuse(too_large("request", MAX_REQUEST_BYTES))
+        yield from self.send_response()
+        if self.client_state != self.state_errored:
+            yield SendHttp(ResponseEndOfMessage(self.stream_id), self.context.client)
+        self.client_state = self.server_state = self.state_errored
+        self.flow.live = False
+        yield DropStream(self.stream_id)
 
     def _answer_early(self, *, hang_up: bool) -> CommandGenerator[None]:
         """Send plainview's own response, and ignore whatever the origin still sends."""
@@ -182,7 +283,22 @@ class InformationalSkippingClient(layers.Http1Client):
         while _is_informational(bytes(self.buf)[:12]):
             if not self.buf.maybe_extract_lines():
                 break
-        yield from super().read_headers(event)
+        if self.stream_id is not None and _has_long_head(self):
+            self.state = self.done
+            yield commands.CloseConnection(self.conn)
+            yield layers.ReceiveHttp(ResponseProtocolError(self.stream_id, _LONG_HEAD, ErrorCode.RESPONSE_TOO_LARGE))
+        else:
+            yield from super().read_headers(event)
+
+
+class BoundedServer(layers.Http1Server):
+    def read_headers(self, event: events.ConnectionEvent) -> CommandGenerator[None]:
+        return self._refuse_head() if _has_long_head(self) else super().read_headers(event)
+
+    def _refuse_head(self) -> CommandGenerator[None]:
+        self.state = self.done
+        yield commands.SendData(self.conn, make_error_response(431, _LONG_HEAD))
+        yield commands.CloseConnection(self.conn)
 
 
 def route_of(exchange: Exchange, first_bytes: bytes, complete: bool) -> Route:
@@ -196,6 +312,17 @@ def route_of(exchange: Exchange, first_bytes: bytes, complete: bool) -> Route:
         return Route.EVENTS
     coding, images = headers.get("content-encoding", ""), exchange.policy.content.images
     return route(content_type, coding, destination, first_bytes, complete, images=images)
+
+
+def _nothing() -> CommandGenerator[None]:
+    yield from ()
+
+
+def _has_long_head(connection: layers.Http1Connection) -> bool:
+    if len(connection.buf) <= MAX_HEAD_BYTES:
+        return False
+    start = bytes(connection.buf)[:MAX_HEAD_BYTES]
+    return b"\n\r\n" not in start and b"\n\n" not in start
 
 
 def _is_informational(start: bytes) -> bool:
@@ -213,3 +340,4 @@ def install() -> None:
     module: Any = layers
     module.HttpStream = InspectedStream
     module.Http1Client = InformationalSkippingClient
+    module.Http1Server = BoundedServer

@@ -71,6 +71,7 @@ class Learning(Stage):
             nonlocal held
             if len(body) <= MAX_TAPPED_BYTES:
                 body.extend(chunk)
+                exchange.kept = len(body)
             if last and 0 < len(body) <= MAX_TAPPED_BYTES:
                 await self._survey(exchange, bytes(body))
             data = held + chunk

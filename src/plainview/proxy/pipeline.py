@@ -18,6 +18,7 @@ from plainview.policy.decision import refusal
 from plainview.policy.origins import Origin, canonical_host
 from plainview.proxy import http_layer, websocket_layer
 from plainview.proxy.exchange import METADATA_KEY, Exchange, RefusedError
+from plainview.proxy.peers import Peers
 from plainview.proxy.record import record_exchange, record_message
 from plainview.proxy.runtime import Runtime
 from plainview.proxy.stage import Stage
@@ -43,6 +44,8 @@ class Pipeline:
             ]
             for step in _STEPS
         }
+        self._peers = Peers(lambda: runtime.policy.limits)
+        self._peers.install()
         http_layer.install()
         websocket_layer.install()
         runtime.pins.install(asyncio.get_running_loop())
@@ -64,6 +67,8 @@ class Pipeline:
             _decision_for(error)
             flow.kill()
         else:
+            if not exchange.parent and (no_room := self._peers.admit(flow.client_conn)):
+                exchange.refuse(no_room)
             await self._run("request_head", exchange)
 
     async def request(self, flow: http.HTTPFlow) -> None:

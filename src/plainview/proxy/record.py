@@ -6,6 +6,7 @@ from typing import Any
 
 import structlog
 
+from plainview.audit.redaction import Redactor
 from plainview.content.values import Finding
 from plainview.policy import Decision
 from plainview.proxy.exchange import Exchange
@@ -51,6 +52,11 @@ def _fields(exchange: Exchange, decision: Decision | None, findings: Sequence[Fi
         fields |= _present(code=decision.code, reason=decision.reason, remedy=remedy, rule=decision.rule)
     if findings or exchange.content_sha256:
         riskiest = sorted(findings, key=lambda finding: -finding.risk)[:MAX_FINDINGS]
+        for finding in riskiest:  # The logs remember fewer secrets than tasks do.
+            for found in exchange.memory.needles.find(finding.text.encode(errors="replace")):
+                for secret in exchange.memory.owners(exchange.memory.needle_spelled(found.value)):
+                    Redactor().add(secret.value)
+                Redactor().add(found.value)
         fields["risk"] = riskiest[0].risk if riskiest else 0
         fields |= _present(
             withheld=sum(finding.treatment == "withheld" for finding in findings),

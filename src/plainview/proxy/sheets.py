@@ -24,7 +24,7 @@ _PARALLEL_FETCHES = 8
 _REDIRECTS = (301, 302, 303, 307, 308)
 _MAX_AGE = re.compile(r"\bmax-age=(\d{1,10})")
 # The browser would be given the sheet, so the page can't be judged without it.
-_FATAL_CODES = ("too-large", "internal-error", "audit-failed")
+_FATAL_CODES = ("too-large", "internal-error", "audit-failed", "overloaded", "too-slow")
 
 type _Key = tuple[tuple[str, str], ...]
 

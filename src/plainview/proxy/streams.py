@@ -30,11 +30,13 @@ class Streams(Stage):
             headers.pop(name, None)
 
         async def clean_events(chunk: bytes, *, last: bool) -> bytes:
-            events = splitter.feed(decompressor.feed(chunk)) + (splitter.close() if last else b"")
+            exchange.kept += len(chunk := decompressor.feed(chunk))
+            events = splitter.feed(chunk) + (splitter.close() if last else b"")
             if not events:
                 return b""
             batch = Document(events, content_type, url=exchange.request.url)
             cleaned = await self._sheets.supply(exchange, lambda sheets: run(clean, batch, exchange.settings, sheets))
+            exchange.kept -= len(events)
             return await self._accept(exchange, cleaned)
 
         exchange.filters.append(clean_events)
