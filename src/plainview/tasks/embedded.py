@@ -31,6 +31,7 @@ class EmbeddedStore:
     def __init__(self, state_dir: Path | None = None) -> None:
         self._name = str(state_dir / FILE) if state_dir else ":memory:"
         self._lock = threading.RLock()
+        self._last_read: tuple[object, tuple[str | None, dict[str, News]]] | None = None
         self._key = functools.cache(
             lambda name: secret_key(state_dir, name) if state_dir else secrets.token_bytes(KEY_BYTES)
         )
@@ -47,7 +48,13 @@ class EmbeddedStore:
 
     def read(self, key: str, cursors: Mapping[str, str] = {}) -> tuple[str | None, dict[str, News]]:
         with self._guarded():
-            return self._get(key), {name: self._news(name, cursor) for name, cursor in cursors.items()}
+            # Each request asks, and the answer is the same until another connection or this one has written.
+            asked = (self._db.execute("PRAGMA data_version").fetchone(), self._db.total_changes, key, dict(cursors))
+            if self._last_read and self._last_read[0] == asked:
+                return self._last_read[1]
+            answer = self._get(key), {name: self._news(name, cursor) for name, cursor in cursors.items()}
+            self._last_read = None if any(news.entries for news in answer[1].values()) else (asked, answer)
+            return answer
 
     def update(self, key: str, change: Callable[[str | None], str | None]) -> None:
         with self._guarded(), self._db:

@@ -129,6 +129,8 @@ class Memories:
 
     def _save(self, copy: _Copy) -> None:
         unsaved, run = copy.unsaved, copy.task.run
+        if not (unsaved.secrets or unsaved.user_agent or unsaved.private):
+            return
         if unsaved.secrets or unsaved.user_agent:
             self._append(memory_journals(copy.task)[0], unsaved, None)
             copy.unsaved = Lesson(private=unsaved.private)
