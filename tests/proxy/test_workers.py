@@ -1,22 +1,63 @@
 import asyncio
+import os
 import sys
 
 import pytest
 
 from plainview.content.values import UnreadableError
+from plainview.proxy import workers
 from plainview.proxy.worker import MAX_MEMORY_BYTES
 from plainview.proxy.workers import WorkerPool
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
-def test_a_job_past_the_memory_limit_is_refused_and_the_worker_goes_on():
-    async def overreach():
-        pool = WorkerPool(1)
+def in_pool(size, scenario):
+    async def run():
+        pool = WorkerPool(size)
+        pool.start()
         try:
-            with pytest.raises(UnreadableError, match="GiB of memory"):
-                await pool.run(bytes, MAX_MEMORY_BYTES)
-            return await pool.run(len, "heron")
+            return await scenario(pool)
         finally:
             pool.close()
 
-    assert asyncio.run(overreach()) == 5
+    return asyncio.run(run())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+def test_a_job_past_the_memory_limit_is_refused_and_the_worker_goes_on():
+    async def overreach(pool):
+        with pytest.raises(UnreadableError, match="GiB of memory"):
+            await pool.run(bytes, MAX_MEMORY_BYTES)
+        return await pool.run(len, "heron")
+
+    assert in_pool(1, overreach) == 5
+
+
+def test_long_jobs_leave_a_worker_to_short_ones():
+    async def scenario(pool):
+        endless = "import time; time.sleep(600) #" + " " * (2 << 20)
+        jobs = [asyncio.create_task(pool.run(exec, endless)) for _ in range(2)]
+        await asyncio.sleep(0)
+        return await pool.run(len, "heron"), [job.done() for job in jobs]
+
+    assert in_pool(2, scenario) == (5, [False, False])
+
+
+def test_a_worker_that_made_a_huge_result_is_replaced():
+    async def scenario(pool):
+        before = await pool.run(os.getpid)
+        await pool.run(bytes, 5 << 20)
+        return before, await pool.run(os.getpid)
+
+    before, after = in_pool(1, scenario)
+    assert before != after
+
+
+def test_spare_workers_are_stopped(monkeypatch):
+    monkeypatch.setattr(workers, "_SPARE_SECONDS", 0.01)
+
+    async def scenario(pool):
+        used = set(await asyncio.gather(*(pool.run(os.getpid) for _ in range(3))))
+        await asyncio.sleep(0.05)
+        return len(used), pool.idle
+
+    assert in_pool(3, scenario) == (3, 2)

@@ -8,6 +8,7 @@ found. The result is that of `clean` alone.
 import contextlib
 import hashlib
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from selectolax.lexbor import LexborHTMLParser
 
@@ -15,6 +16,7 @@ from plainview.content import HALVED_BYTES
 from plainview.content.codings import decompress
 from plainview.content.formats import clean_document, is_plain_html
 from plainview.content.formats.web_page import WebPage
+from plainview.content.garbage import free_later
 from plainview.content.html.concealed import parse_and_locate
 from plainview.content.html.page import Page
 from plainview.content.html.tree import parse
@@ -38,14 +40,15 @@ _prepared: dict[tuple[Document, Settings], _Draft] = {}
 def clean(document: Document, settings: Settings, sheets: Sheets, concealed: Concealed | None = None) -> Cleaned:
     draft = _prepared.pop((document, settings), None) if _prepared and concealed is not None else None
     if not draft:
-        document = _decompressed(document)
-        if not (web_page := _in_halves(document, settings)):
+        document, web_page = _opened(document, settings)
+        if not web_page:
             inspection = Inspection(settings, sheets, document.url)
             return _result(clean_document(inspection, document), _sha256(document), inspection)
         tree = None
         if concealed is None:
             tree, concealed = parse_and_locate(web_page.source, web_page.context, document.url, sheets)
         draft = _draft(web_page, sheets, tree)
+    free_later(draft)
     draft.inspection.sheets = sheets
     draft.page.hide(concealed or {})
     draft.inspection.scan()
@@ -53,23 +56,31 @@ def clean(document: Document, settings: Settings, sheets: Sheets, concealed: Con
 
 
 def locate_hidden(document: Document, settings: Settings, sheets: Sheets) -> Concealed | None:
-    if web_page := _in_halves(_decompressed(document), settings):
-        return parse_and_locate(web_page.source, web_page.context, document.url, sheets)[1]
-    return None
+    if not (web_page := _opened_once(document, settings)[1]):
+        return None
+    tree, concealed = parse_and_locate(web_page.source, web_page.context, document.url, sheets)
+    free_later(tree)
+    return concealed
 
 
 def prepare(document: Document, settings: Settings) -> None:
     _prepared.clear()
-    if web_page := _in_halves(_decompressed(document), settings):
+    if web_page := _opened(document, settings)[1]:
         with contextlib.suppress(MissingSheetsError):  # For a document inside it. `clean` will ask.
             _prepared[document, settings] = _draft(web_page, {})
 
 
-def _in_halves(document: Document, settings: Settings) -> WebPage | None:
+def _opened(document: Document, settings: Settings) -> tuple[Document, WebPage | None]:
+    """The document with no content coding, and as a web page if it has halves."""
+    document = replace(document, body=decompress(document.body, document.content_encoding), content_encoding="")
     if len(document.body) not in HALVED_BYTES or not is_plain_html(document):
-        return None
+        return document, None
     web_page = WebPage.of(document, settings)
-    return None if web_page.may_be_json else web_page
+    return document, None if web_page.may_be_json else web_page
+
+
+# For the call that asks for sheets, and the one that brings them.
+_opened_once = lru_cache(maxsize=1)(_opened)
 
 
 def _draft(web_page: WebPage, sheets: Sheets, tree: LexborHTMLParser | None = None) -> _Draft:
@@ -78,10 +89,6 @@ def _draft(web_page: WebPage, sheets: Sheets, tree: LexborHTMLParser | None = No
     page = Page(inspection, source, context, tree or parse(source, fragment=context.fragment))
     inspection.preview(page.passages())
     return _Draft(web_page, inspection, page, _sha256(web_page.document))
-
-
-def _decompressed(document: Document) -> Document:
-    return replace(document, body=decompress(document.body, document.content_encoding), content_encoding="")
 
 
 def _sha256(document: Document) -> str:

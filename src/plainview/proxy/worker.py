@@ -2,8 +2,10 @@
 
 import contextlib
 import gc
+import os
 import pickle
 import resource
+import select
 import signal
 import socket
 import struct
@@ -14,8 +16,13 @@ from plainview.content.values import Document, Settings, UnreadableError
 
 LENGTH = struct.Struct("!Q")
 MAX_MEMORY_BYTES = 4 << 30
-# A page makes many objects and few cycles; at the default threshold, collecting takes a fifth of the time.
+# At the default threshold, collecting takes a fifth of a page's time. So it waits for a pause, up to a point.
 _OBJECTS_PER_COLLECTION = 100_000
+_OBJECTS_WORTH_COLLECTING = 2_000
+_IDLE_SECONDS = 0.02
+_ROUNDS_PER_FULL_COLLECTION = 20
+# Every request needs the proxy's own process, so that goes first when the cores are all taken.
+_NICENESS = 3
 _WARM_UP = Document(
     b"<style>p{color:#333}</style><p title='A page'>Open from nine.<p hidden>Shut at five.", "text/html"
 )
@@ -33,6 +40,13 @@ def serve(channel: socket.socket) -> None:
             except Exception as error:
                 reply = pickle.dumps((None, error))
             channel.sendall(LENGTH.pack(len(reply)) + reply)
+            _collect_if_idle(channel)
+
+
+def _collect_if_idle(channel: socket.socket) -> None:
+    young, _, rounds = gc.get_count()
+    if young > _OBJECTS_WORTH_COLLECTING and not select.select([channel], [], [], _IDLE_SECONDS)[0]:
+        gc.collect(2 if rounds >= _ROUNDS_PER_FULL_COLLECTION else 1)
 
 
 def main() -> None:
@@ -41,6 +55,7 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
     clean(_WARM_UP, Settings(), {})
     gc.freeze()
+    os.nice(_NICENESS)
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     try:
         serve(socket.socket(fileno=sys.stdin.fileno()))

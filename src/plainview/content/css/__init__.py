@@ -11,11 +11,14 @@ from plainview.content.css.sources import SheetLoader
 from plainview.content.css.style import Styles
 from plainview.content.css.triage import suspects
 from plainview.content.css.verdicts import Judge
+from plainview.content.garbage import free_later
 from plainview.content.values import Sheets
 
 __all__ = ["HiddenText", "find_hidden"]
 
 _FRAMES = ("iframe", "frame", "object", "embed")
+# Past this, memory matters more than the time that freeing takes.
+_MANY_ELEMENTS = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +57,8 @@ def find_hidden(
     for frame in (frame for part in page.trees for tag in _FRAMES for frame in part.named.get(tag, ())):
         if _holds_document(page, frame) and (why := judge.frame(frame)):
             found.append(HiddenText(page.nodes[frame], *why))
+    if len(page.nodes) < _MANY_ELEMENTS:
+        free_later(judge)
     return found
 
 

@@ -1,6 +1,6 @@
 """Runs the static pass over markup, and names what it found in a way that holds in another process too."""
 
-from itertools import chain
+from itertools import chain, islice
 
 from selectolax.lexbor import LexborHTMLParser
 
@@ -29,5 +29,6 @@ def parse_and_locate(source: str, context: Context, url: str, sheets: Sheets) ->
         _waiting[source, context.fragment] = tree
         raise
     found = {item.node.mem_id: Concealment(item.reason, item.takes_room, item.screen_reader_only) for item in hidden}
-    nodes = chain.from_iterable(root.traverse(include_text=True) for root, _ in trees(top(tree))) if found else ()
-    return tree, {position: found[node.mem_id] for position, node in enumerate(nodes) if node.mem_id in found}
+    nodes = chain.from_iterable(root.traverse(include_text=True) for root, _ in trees(top(tree)))
+    places = ((position, found[node.mem_id]) for position, node in enumerate(nodes) if node.mem_id in found)
+    return tree, dict(islice(places, len(found)))

@@ -67,7 +67,8 @@ def check_limits(source: str) -> None:
     tags = source.count("<")
     if tags > MAX_NODES:
         raise UnreadableError("too-large", f"the document has more than {MAX_NODES:,} tags")
-    if tags > MAX_DEPTH or (tags * tags > MAX_NODES and tags * len(_FORMATTING_TAG.findall(source)) > MAX_NODES):
+    # Each block may copy each formatting element that is left open, so at worst half the tags copy the other half.
+    if tags > MAX_DEPTH or (tags * tags // 4 > MAX_NODES and tags * len(_FORMATTING_TAG.findall(source)) > MAX_NODES):
         nesting = _Nesting()
         for token in _TOKEN.finditer(source):
             if token[2]:

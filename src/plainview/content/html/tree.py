@@ -67,13 +67,13 @@ def serialise(
 
     `delicate` has the tree's LEADING_BREAK elements, and those RAW_TEXT ones that may be foreign. The tree is spent.
     """
-    expected = _with_doctype(tree.html or "", "")
+    expected = tree.html or ""
     markup = (tree.html or "") if [element for element in delicate if _protect(element)] else expected
     if any(element.tag == "plaintext" and not is_foreign(element) for element in delicate):
         markup = markup.rpartition("</plaintext>")[0]
     markup = _with_doctype(markup, doctype_text).replace("\r", "&#13;")
     again = _parse(markup, fragment)
-    if _with_doctype(again.html or "", "") == expected:
+    if (written := again.html or "") == expected or _with_doctype(written, "") == _with_doctype(expected, ""):
         return markup, True
     return markup, False if _elements(again) <= _elements(tree) else None
 
@@ -81,6 +81,8 @@ def serialise(
 def _with_doctype(markup: str, text: str) -> str:
     """lexbor drops the identifiers of a doctype, and they decide the quirks mode."""
     written = doctype(markup)
+    if written == text:
+        return markup
     return markup.replace(written, text, 1) if written else text + markup
 
 
