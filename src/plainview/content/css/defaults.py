@@ -92,8 +92,7 @@ QUIRKY_TABLE = HTML["table"] | {"font-size": "medium", "white-space": "normal", 
 
 def hinted_elements(tree: Tree) -> set[int]:
     """The elements, links aside, for which `html_hints` may have something to say."""
-    having = [element for element, own in enumerate(tree.attributes, tree.root + 1) if not _HINTS.isdisjoint(own)]
-    return {*having, *(element for tag in ("dialog", "svg", "html") for element in tree.named.get(tag, ()))}
+    return set().union(*map(tree.having, _HINTS), *(tree.named.get(tag, ()) for tag in ("dialog", "svg", "html")))
 
 
 def link_style(page: Page, tree: Tree) -> Values:

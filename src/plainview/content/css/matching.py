@@ -103,7 +103,7 @@ class Matcher:
 
     def _attribute(self, simple: Simple) -> Elements:
         elements, attributes, name = self._tree.having(simple.name), self._page.attributes, simple.name
-        self._budget.spend(len(elements) + len(self._tree.attributes) // 8)
+        self._budget.spend(1 + len(elements))
         if not simple.operator:
             return frozenset(elements)
         test = _OPERATORS[simple.operator.removesuffix("i")]

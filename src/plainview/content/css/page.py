@@ -27,13 +27,18 @@ class Tree:
     numbers: dict[int, int] = field(default_factory=dict)  # by `mem_id`
     named: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))  # by tag, .class and #id
     attributes: list[Mapping[str, str | None]] = field(default_factory=list)
-    _having: dict[str, list[int]] = field(default_factory=dict)
 
     def having(self, name: str) -> list[int]:
         """The elements with an attribute."""
-        if name not in self._having:
-            self._having[name] = [element for element, own in enumerate(self.attributes, self.root + 1) if name in own]
-        return self._having[name]
+        return self._by_attribute.get(name, [])
+
+    @cached_property
+    def _by_attribute(self) -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for element, own in enumerate(self.attributes, self.root + 1):
+            for name in own:
+                found[name].append(element)
+        return found
 
 
 class Page:
