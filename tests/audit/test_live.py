@@ -1,6 +1,7 @@
 """The live log is JSON when piped and readable on a terminal, redacted both ways, and page text stays text."""
 
 import json
+import os
 import secrets
 import sys
 
@@ -32,6 +33,19 @@ def test_piped_lines_are_json_and_share_the_audit_logs_secrets(tmp_path, capsys)
     listening, warning = map(json.loads, capsys.readouterr().out.splitlines())
     assert listening["ca"] == "/home/ann@example.test/ca.pem"
     assert (warning["level"], warning["reason"]) == ("warning", "[redacted].example.test")
+
+
+def test_a_pipe_that_nobody_reads_costs_lines_and_does_not_stall(monkeypatch):
+    reading, writing = os.pipe()
+    with os.fdopen(reading, "rb", buffering=0) as reader, os.fdopen(writing, "w") as writer:
+        monkeypatch.setattr(sys, "stdout", writer)
+        configure_logging()
+        for _ in range(100):
+            structlog.get_logger().info("note", reason="heron " * 1000)
+        text = reader.read(1 << 20)
+        structlog.get_logger().info("last")
+        events = [json.loads(line)["event"] for line in (text + reader.read(1 << 20)).splitlines()]
+    assert events[-3:] == ["note", "lines were dropped", "last"]
 
 
 def test_a_terminal_gets_readable_lines(capsys, monkeypatch):

@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
+from support.proxy import eventually
 
 from plainview.audit import AuditLog, AuditSettings, read_entries, verify
 from plainview.content.values import Finding
@@ -181,6 +182,19 @@ def test_rotation_keeps_everything_and_pruning_takes_only_what_is_past_retention
     report = verify(tmp_path)
     assert report.problems == [] and report.first > 50
     assert [entry["number"] for entry in steps(tmp_path)] == [50]
+
+
+def test_a_quiet_log_is_signed_and_pruned_by_the_age_of_its_entries(tmp_path, monkeypatch):
+    with AuditLog(tmp_path, AuditSettings(retention_days=30, checkpoint_seconds=0.05)) as log:
+        with monkeypatch.context() as past:
+            past.setattr("plainview.audit.format.timestamp", lambda: "2020-01-01T00:00:00.000000Z")
+            log.append("step")
+            log.keep_tended()
+            eventually(lambda: (report := verify(tmp_path)).signed_through == report.last)
+        later = time.time() + 2 * 86400
+        monkeypatch.setattr(time, "time", lambda: later)
+        eventually(lambda: not steps(tmp_path))
+    assert verify(tmp_path).problems == []
 
 
 def test_an_archive_cannot_be_backdated_to_have_it_pruned(tmp_path):

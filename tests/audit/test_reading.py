@@ -1,5 +1,7 @@
 """A reader gets each entry once, in order, across rotation."""
 
+import pytest
+
 from plainview.audit import AuditLog, AuditSettings, Position, read_entries, read_new
 
 
@@ -15,6 +17,12 @@ def test_a_follower_misses_and_repeats_nothing(tmp_path):
         assert seen == list(read_entries(tmp_path))
     assert [entry["seq"] for entry in seen] == list(range(1, len(seen) + 1))
     assert next(read_new(tmp_path, Position(seq=20)))[0]["seq"] == 21
+
+
+def test_an_archive_that_cannot_be_opened_is_an_error_and_not_a_hang(tmp_path):
+    (tmp_path / "audit-000000000005.jsonl").symlink_to(tmp_path / "unmounted")
+    with pytest.raises(FileNotFoundError):
+        list(read_entries(tmp_path))
 
 
 def test_a_missing_log_and_a_half_written_line_give_no_entries(tmp_path):

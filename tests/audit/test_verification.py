@@ -136,6 +136,14 @@ def test_a_kept_checkpoint_shows_that_the_whole_folder_was_set_back(tmp_path):
     assert "differs" in verify(fill(tmp_path / "old", 20), checkpoint=kept).problems[0]
 
 
+def test_a_claim_of_pruning_does_not_get_around_a_kept_checkpoint(tmp_path):
+    with AuditLog(fill(tmp_path)) as log:
+        kept = log.checkpoint()
+    fill(tmp_path, 10, rotate_bytes=1500, retention_days=1e-12)
+    assert verify(tmp_path).problems == []
+    assert "no longer in the log" in verify(tmp_path, checkpoint=kept).problems[0]
+
+
 def test_a_log_in_format_1_verifies_and_goes_on(tmp_path, request):
     """The sample stands for users' stored logs, so it is never to be written again."""
     shutil.copytree(request.path.with_name("format-1"), tmp_path, dirs_exist_ok=True)

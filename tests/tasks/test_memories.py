@@ -6,6 +6,8 @@ import pytest
 
 from plainview.policy import memory as bounds
 from plainview.policy.memory import Lesson, Memory, MemoryFullError, Secret, digest
+from plainview.policy.origins import Origin
+from plainview.policy.task import Alert
 from plainview.tasks import StoreError, Tasks, open_store
 from plainview.tasks.memories import Memories
 from plainview.tasks.registry import memory_journals
@@ -13,6 +15,10 @@ from plainview.tasks.registry import memory_journals
 SECRET = Secret("k7Qx2Lm9Zr4Tb8Wv1Nc5", "shop.test", "cookie")
 SHOWN = digest("resource", "https://web.test/a.png")
 LESSON = Lesson((SECRET,), shown=(SHOWN,), private="it logged in", user_agent="Chrome")
+
+
+def fail(*_):
+    raise StoreError("away")
 
 
 @pytest.fixture
@@ -54,9 +60,6 @@ def test_it_goes_with_the_run_and_a_late_lesson_does_not_bring_it_back(tasks, st
 
 
 def test_what_was_learned_while_the_store_was_away_is_kept(tasks, monkeypatch):
-    def fail(*_):
-        raise StoreError("away")
-
     memories = Memories(tasks)
     with monkeypatch.context() as outage, pytest.raises(StoreError):
         outage.setattr(tasks.store, "append", fail)
@@ -65,6 +68,29 @@ def test_what_was_learned_while_the_store_was_away_is_kept(tasks, monkeypatch):
     memories.read("a")
     task, memory = Memories(tasks).read("a")
     assert task.private and memory.owners(SECRET.value)
+
+
+def test_a_copy_that_made_room_loses_no_secret_even_without_the_store(tasks, monkeypatch):
+    monkeypatch.setattr("plainview.tasks.memories.MAX_CACHED_BYTES", 1)
+    memories, late = Memories(tasks), Secret("another-secret-9", "shop.test")
+    memories.teach(task := tasks.get("a"), LESSON)
+    memories.read("b")
+    assert memories.peek("a") is None
+    with monkeypatch.context() as outage, pytest.raises(StoreError):
+        outage.setattr(tasks.store, "read", fail)
+        memories.teach(task, Lesson((late,)))
+    memories.read("b")
+    memories.read("a")
+    assert set(Memories(tasks).read("a")[1].secrets()) == {SECRET, late}
+
+
+def test_a_taint_that_the_store_missed_is_applied_when_it_returns(tasks, monkeypatch):
+    memories = Memories(tasks)
+    task, _ = memories.read("a")
+    with monkeypatch.context() as outage, pytest.raises(StoreError):
+        outage.setattr(tasks.store, "update", fail)
+        memories.taint(task, Origin("https", "web.test", 443), Alert(time=0, url="https://web.test/", risk=9))
+    assert memories.read("a")[0].tainted_by == tasks.get("a").tainted_by == ("https://web.test",)
 
 
 def test_a_damaged_entry_is_an_error_and_not_an_empty_memory(tasks):

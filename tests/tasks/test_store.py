@@ -2,6 +2,7 @@
 
 import contextlib
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from support.proxy import eventually
 from support.valkey import Valkey
 
 from plainview.errors import PlainviewError
+from plainview.policy import Decision
 from plainview.policy.memory import Lesson, Secret
 from plainview.tasks import StoreError, Tasks, open_store, valkey
 from plainview.tasks.memories import Memories
@@ -91,6 +93,25 @@ def test_an_ended_task_expires_unless_it_is_started_again(replica, server):
     assert server.client.ttl(key) == -1
 
 
+def test_an_expiry_that_comes_late_spares_the_next_version(connect):
+    store = connect()
+    for key in ("restarted", "ended"):
+        store.update(key, lambda _: "old")
+    store.update("restarted", lambda _: "new")
+    for key in ("restarted", "ended"):
+        store.expire(key, "old", 0)
+    assert store.scan("") == ["new"]
+
+
+def test_a_proxy_restarted_without_its_store_does_not_take_a_stopped_or_private_task_for_new(replica, tmp_path):
+    store = replica()
+    for name, fields in {"paused": {"status": "paused"}, "private": {"private": "it logged in"}}.items():
+        RecoveringTasks(store, tmp_path, name, print).change(name, lambda task, fields=fields: task.but(**fields))
+        with pytest.raises(StoreError):
+            Memories(RecoveringTasks(store, tmp_path, name, print)).last_known(name)
+    assert Memories(RecoveringTasks(store, tmp_path, "new", print)).last_known("new")[0].status == "running"
+
+
 def test_with_a_secret_the_store_shows_nothing_and_takes_no_other(replica, server, monkeypatch):
     monkeypatch.setenv("PLAINVIEW_SECRET", SECRET)
     tasks = Tasks(replica())
@@ -114,11 +135,14 @@ def test_secrets_whose_key_has_gone_are_not_taken_for_none(replica):
 
 
 def test_a_hung_store_is_waited_for_once(replica, server, monkeypatch):
-    monkeypatch.setattr(valkey, "TIMEOUT_SECONDS", 1)
+    monkeypatch.setattr(valkey, "TIMEOUT_SECONDS", 0.5)
     with server.hung():
         store = replica()
         with pytest.raises(StoreError):
             store.read("n")
+        with pytest.raises(StoreError, match="does not answer"):
+            store.read("n")
+        time.sleep(0.6)
         with pytest.raises(StoreError, match="does not answer"):
             store.read("n")
 
@@ -137,6 +161,19 @@ def test_a_restarted_proxy_puts_back_a_lost_task_and_pauses_it_if_it_had_secrets
     assert (task.spent, task.pause_reason, losses) == (2, SECRETS_LOST, [task])
 
 
+def test_after_a_loss_nothing_is_spent_before_the_others_have_put_back_what_they_spent(replica, server, tmp_path):
+    store, action = replica(), Decision("allow", spends=True)
+    behind, ahead = (RecoveringTasks(store, tmp_path, name, print) for name in ("behind", "ahead"))
+    behind.get_with_news("t", {})
+    ahead.spend("t", lambda _: action)
+    server.client.flushall()
+    with ThreadPoolExecutor(1) as pool:
+        spending = pool.submit(behind.spend, "t", lambda _: action)
+        eventually(lambda: Tasks(store).find("t"))
+        ahead.get_with_news("t", {})
+    assert spending.result().spends and Tasks(store).get("t").spent == 2
+
+
 def test_a_copy_of_an_earlier_run_does_not_bring_its_grants_back(replica, server, tmp_path):
     store = replica()
     stale, current = (RecoveringTasks(store, tmp_path, name, lambda task: None) for name in ("stale", "current"))
@@ -149,7 +186,9 @@ def test_a_copy_of_an_earlier_run_does_not_bring_its_grants_back(replica, server
     assert {(task.run, task.mode) for task in restored} == {(later.run, None)}
 
 
-@pytest.mark.parametrize("url", ["localhost", "http://h", "redis://:hunter22@h:x", "redis://h/db", "redis://h?x=1"])
+@pytest.mark.parametrize(
+    "url", ["localhost", "http://h", "redis://:hunter22@h:x", "redis://h/db", "redis://h?socket_timeout=0"]
+)
 def test_a_bad_url_is_named_without_its_password(tmp_path, url):
     with pytest.raises(PlainviewError, match=r"^--store: write") as raised:
         open_store(tmp_path, url)

@@ -96,14 +96,21 @@ class Chain:
 
     def append(self, event: str, fields: Entry) -> None:
         now = time.time()
-        retention = self._settings.retention_days
-        # Only whole files are pruned, so a quiet log is rotated by age.
-        aged = retention is not None and now - self._head.opened_at > min(retention, 1) * _DAY
-        if self._head.size >= self._settings.rotate_bytes or aged:
+        if self._head.size >= self._settings.rotate_bytes or self._is_aged(now):
             self._rotate()
-        if now - self._head.signed_at >= self._settings.checkpoint_seconds:
+        if abs(now - self._head.signed_at) >= self._settings.checkpoint_seconds:  # The clock may have been set back.
             self.checkpoint()
         self._write(event, fields)
+
+    def tend(self) -> None:
+        """Rotate, prune and sign as time requires, which appends do not see to in a log that has gone quiet."""
+        if self._is_aged(time.time()):
+            self._rotate()
+        else:
+            self.prune()
+        last = last_entry(self._key, self._dir / stored.LOG_FILE)
+        if not last or last["event"] != stored.CHECKPOINT:
+            self.checkpoint()
 
     def checkpoint(self) -> Entry:
         fields = signing.checkpoint_fields(self._signing_key, self._head.seq, self._head.hash, stored.timestamp())
@@ -131,7 +138,9 @@ class Chain:
         through = 0
         for _, path in stored.archives(self._dir):
             last = last_entry(self._key, path)
-            if last and datetime.fromisoformat(last["time"]).timestamp() > cutoff:
+            # The closing checkpoint is as new as the rotation, which may have come months after the entries.
+            newest = last and (last_entry(self._key, path, back=1) or last)
+            if newest and datetime.fromisoformat(newest["time"]).timestamp() > cutoff:
                 break
             expired.append(path)
             # An archive whose age can't be trusted goes only when a later one does.
@@ -151,6 +160,11 @@ class Chain:
             self.sync()
             file.touch(0o600)
             file.write_bytes(pem)
+
+    def _is_aged(self, now: float) -> bool:
+        """Only whole files are pruned, so with a retention the log is also rotated by age."""
+        retention = self._settings.retention_days
+        return retention is not None and now - self._head.opened_at > min(retention, 1) * _DAY
 
     def _catch_up(self) -> None:
         data = os.pread(self._head_file.fd, stored.HEAD_BYTES, 0)

@@ -23,7 +23,8 @@ CHECKPOINT = "log-checkpoint"
 PRUNED = "log-pruned"
 RECOVERED = "log-recovered"
 DAMAGED = "log-damaged"
-OWN_EVENTS = frozenset({OPENED, CHECKPOINT, PRUNED, RECOVERED, DAMAGED})
+RESUMED = "log-resumed"
+OWN_EVENTS = frozenset({OPENED, CHECKPOINT, PRUNED, RECOVERED, DAMAGED, RESUMED})
 OWN_FIELDS = frozenset({"v", "seq", "time", "event", "hash", "mac"})
 
 _ARCHIVE = re.compile(r"audit-(\d{12,})\.jsonl")

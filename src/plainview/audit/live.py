@@ -1,9 +1,14 @@
 """The live log on standard output: readable lines on a terminal, JSON lines when piped."""
 
 import contextlib
+import io
 import json
 import logging
+import os
+import select
 import sys
+import threading
+from collections.abc import Callable
 from typing import Any
 
 import structlog
@@ -17,14 +22,37 @@ __all__ = ["configure_logging", "render"]
 
 # The owner needs these as they are, and none comes from a page.
 _VERBATIM_WHEN_LISTENING = ("url", "ca", "state_dir", "console", "admin", "status")
+_PATIENCE_SECONDS = 1
 
 
 class _Output:
-    """A closed pipe or a full disk behind standard output must not fail requests: the audit log is the record."""
+    """Whatever is wrong behind standard output must not fail or stall requests: the audit log is the record."""
+
+    def __init__(self, notice: Callable[[int], str]) -> None:
+        self._notice = notice
+        self._unwritten = b""
+        self._dropped = 0
+        self._lock = threading.Lock()
 
     def _print(self, line: str) -> None:
-        with contextlib.suppress(OSError):
-            show(line, sys.stdout)
+        with self._lock, contextlib.suppress(OSError):
+            try:
+                descriptor = sys.stdout.fileno()
+            except io.UnsupportedOperation:
+                show(line, sys.stdout)
+                return
+            if not self._flush(descriptor, 0):
+                self._dropped += 1
+                return
+            lines = [self._notice(self._dropped), line, ""] if self._dropped else [line, ""]
+            self._unwritten, self._dropped = "\n".join(lines).encode(sys.stdout.encoding, "backslashreplace"), 0
+            self._flush(descriptor, _PATIENCE_SECONDS)
+
+    def _flush(self, descriptor: int, seconds: float) -> bool:
+        """Whether the last line is out. A pipe that has any room takes this much without blocking."""
+        while self._unwritten and select.select([], [descriptor], [], seconds)[1]:
+            self._unwritten = self._unwritten[os.write(descriptor, self._unwritten[: select.PIPE_BUF]) :]
+        return not self._unwritten
 
     info = warning = error = critical = exception = _print
 
@@ -41,8 +69,13 @@ def configure_logging(*, mask_personal_data: bool = True) -> None:
             event |= {name: str(fields[name]) for name in _VERBATIM_WHEN_LISTENING if fields.get(name)}
         return render(event, colour=colour) if readable else json.dumps(event)
 
+    def notice(count: int) -> str:
+        reason = f"Standard output was not being read. The audit log has the requests among those {count:,}."
+        return to_line(None, "", {"event": "lines were dropped", "level": "warning", "reason": reason})
+
+    output = _Output(notice)
     structlog.configure(
         processors=[structlog.processors.add_log_level, structlog.processors.format_exc_info, to_line],
         wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
-        logger_factory=lambda *_: _Output(),
+        logger_factory=lambda *_: output,
     )

@@ -6,21 +6,29 @@ from pathlib import Path
 from typing import Any, Self
 
 from plainview.audit.chain import Chain
-from plainview.audit.format import OWN_EVENTS, OWN_FIELDS, Entry
+from plainview.audit.format import OWN_EVENTS, OWN_FIELDS, RESUMED, Entry
 from plainview.audit.redaction import Redactor
 from plainview.audit.settings import AuditSettings
 from plainview.errors import PlainviewError
 from plainview.state import prepare_state_dir
 
 
+class AuditError(OSError):
+    """An entry could not be written. The log stays valid, and a later append may succeed."""
+
+
 class AuditLog:
     """Appends to DIR/audit.jsonl. Any number of threads and processes may share one folder."""
 
+    # Appends that have failed since the last one that did not.
+    _missed = 0
+
     def __init__(self, state_dir: Path, settings: AuditSettings | None = None) -> None:
         """Raises PlainviewError if the log can't be opened."""
-        settings = settings or AuditSettings()
+        self._settings = settings = settings or AuditSettings()
         self.redactor = Redactor(settings.mask_personal_data)
         self._lock = threading.Lock()
+        self._closed = threading.Event()
         self._unsigned = False
         state_dir = prepare_state_dir(state_dir)
         try:
@@ -37,16 +45,31 @@ class AuditLog:
     def append(self, event: str, /, *, durable: bool = False, **fields: Any) -> None:
         """Add one entry, redacted. Once this returns it survives a kill, and with `durable` a power cut too.
 
-        Raises OSError if it could not be written; the log stays valid, and a later append may succeed.
+        Raises AuditError.
         """
         if event in OWN_EVENTS or not OWN_FIELDS.isdisjoint(fields):
             raise ValueError(f"the audit log keeps these names for itself: {sorted(OWN_EVENTS | OWN_FIELDS)}")
         fields = self.redactor.fields(fields)
-        with self._lock, self._chain:
-            self._unsigned = True
-            self._chain.append(event, fields)
-            if durable:
-                self._chain.sync()
+        with self._lock:
+            try:
+                with self._chain:
+                    self._unsigned = True
+                    self._resume()
+                    self._chain.append(event, fields)
+                    if durable:
+                        self._chain.sync()
+            except OSError as error:
+                self._missed += 1
+                raise AuditError(*error.args) from error
+
+    def require_room(self) -> None:
+        """Raises AuditError for as long as appends fail. It costs nothing while they succeed."""
+        if self._missed:
+            try:
+                with self._lock, self._chain:
+                    self._resume()
+            except OSError as error:
+                raise AuditError(*error.args) from error
 
     def checkpoint(self) -> Entry:
         """Sign the log as it stands. Kept elsewhere, the result shows later that nothing up to here has changed."""
@@ -56,13 +79,31 @@ class AuditLog:
             self._unsigned = False
         return checkpoint
 
+    def keep_tended(self) -> None:
+        """Until it is closed, sign the log's end and apply the retention even while nothing is appended."""
+
+        def tend() -> None:
+            while not self._closed.wait(self._settings.checkpoint_seconds):
+                with contextlib.suppress(OSError), self._lock:  # Appends report a full disk.
+                    if not self._closed.is_set():
+                        with self._chain:
+                            self._chain.tend()
+
+        threading.Thread(target=tend, daemon=True).start()
+
     def close(self) -> None:
         """Sign what was appended, if the disk allows, and release the files."""
+        self._closed.set()
         if self._unsigned:
             with contextlib.suppress(OSError):
                 self.checkpoint()
         with self._lock:
             self._chain.close()
+
+    def _resume(self) -> None:
+        if self._missed:
+            self._chain.append(RESUMED, {"missed": self._missed})
+            self._missed = 0
 
     def __enter__(self) -> Self:
         return self

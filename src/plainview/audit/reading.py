@@ -1,14 +1,13 @@
 """Reads entries back. Lines that are not entries are passed over: judging them is the job of `verify`."""
 
-import contextlib
 import heapq
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from plainview.audit.format import Entry, parse_entry
-from plainview.audit.snapshot import lines, snapshot
+from plainview.audit.format import Entry, archives, parse_entry
+from plainview.audit.snapshot import Snapshot, lines, snapshot
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,18 +27,25 @@ def read_new(state_dir: Path, after: Position | None = None) -> Iterator[tuple[E
     """The entries past `after`, each with the position to ask from next time. It holds across rotation."""
     after = after or Position()
     while True:
-        with snapshot(state_dir.expanduser()) as log, contextlib.suppress(FileNotFoundError):
-            start = after
-            for _, file, size in log.files(start.seq):
-                _seek(file, start)
-                offset = file.tell()
-                for line in lines(file, size):
-                    entry = parse_entry(line) if line.endswith(b"\n") else None
-                    if entry and entry["seq"] > start.seq:
-                        after = Position(entry["seq"], offset)
-                        yield entry, after
-                    offset += len(line)
-            return
+        with snapshot(state_dir := state_dir.expanduser()) as log:
+            try:
+                for entry, after in _entries_past(log, after):  # noqa: B020 (a retry goes on from the last one)
+                    yield entry, after
+                return
+            except FileNotFoundError:
+                if archives(state_dir) == log.archives:  # Else one was pruned under us.
+                    raise
+
+
+def _entries_past(log: Snapshot, start: Position) -> Iterator[tuple[Entry, Position]]:
+    for _, file, size in log.files(start.seq):
+        _seek(file, start)
+        offset = file.tell()
+        for line in lines(file, size):
+            entry = parse_entry(line) if line.endswith(b"\n") else None
+            if entry and entry["seq"] > start.seq:
+                yield entry, Position(entry["seq"], offset)
+            offset += len(line)
 
 
 def _seek(file: BinaryIO, position: Position) -> None:

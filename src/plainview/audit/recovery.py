@@ -19,15 +19,16 @@ class Recovery:
     torn_bytes: int = 0
 
 
-def last_entry(key: bytes, path: Path) -> Entry | None:
-    """The last line of a file, if it is an authentic entry."""
+def last_entry(key: bytes, path: Path, back: int = 0) -> Entry | None:
+    """The last line of a file, or the one so many before it, if it is an authentic entry."""
     with path.open("rb") as file:
         size = file.seek(0, os.SEEK_END)
         wanted = _BLOCK_BYTES
         while True:
             file.seek(max(0, size - wanted))
-            _, found, line = file.read().removesuffix(b"\n").rpartition(b"\n")
-            if found or wanted >= size:
+            lines = file.read().removesuffix(b"\n").rsplit(b"\n", back + 1)
+            if len(lines) > back + 1 or wanted >= size:
+                line = lines[-back - 1 :][0]
                 return stored.parse_entry(line) if stored.is_authentic(key, line) else None
             wanted *= 2
 

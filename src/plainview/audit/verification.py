@@ -160,6 +160,9 @@ class _Walk:
         if report.first > self._pruned_through + 1:
             self._fault(f"the log starts too late: {_entries(self._pruned_through + 1, report.first - 1)} missing")
         kept = self._kept.get("through") if self._kept else 0
+        if isinstance(kept, int) and 0 < kept < report.first:
+            # Whoever has the key can write a log that claims to have been pruned.
+            self._fault(f"your checkpoint ends at entry {kept}, which is no longer in the log; check with a later one")
         end = max(self._head.seq if self._head else 0, kept if isinstance(kept, int) else 0)
         if end > report.last:
             what = "cut short" if log.active else "deleted"

@@ -63,7 +63,9 @@ def ask_about_each(owner: Owner, state_dir: Path) -> None:
     say("Waiting for held requests. Ctrl-C stops.\n")
     asked: set[str] = set()
     while True:
-        held = next((held for held in owner.approvals.pending() if held.id not in asked), None)
+        waiting = owner.approvals.pending()
+        asked &= {held.id for held in waiting}
+        held = next((held for held in waiting if held.id not in asked), None)
         if held is None:
             time.sleep(_POLL_SECONDS)
             continue

@@ -13,6 +13,8 @@ from plainview.detect.values import ALERT_RISK, NOTE_RISK
 
 # Of each kind, so that a page's hundred images can't push a refusal out of sight.
 KEPT_OF_A_KIND = 100
+KEPT_TASKS = 100
+_URL_CHARACTERS = 2000
 _SHOWN = ("seq", "time", "event", "method", "url", "status", "code", "reason", "remedy", "summary", "risk", "error")
 _KINDS = {"held": "held", "approved": "approved", "denied": "denied", "action": "action", "tainted": "alert"}
 
@@ -21,9 +23,7 @@ class Timelines:
     def __init__(self, state_dir: Path) -> None:
         self._state_dir = state_dir
         self._position: Position | None = None
-        self._kept: dict[str, dict[str, deque[dict[str, Any]]]] = defaultdict(
-            lambda: defaultdict(lambda: deque(maxlen=KEPT_OF_A_KIND))
-        )
+        self._kept: dict[str, dict[str, deque[dict[str, Any]]]] = {}
         self._lock = threading.Lock()
 
     def of(self, task_id: str) -> list[dict[str, Any]]:
@@ -38,7 +38,11 @@ class Timelines:
             self._position = position
             if isinstance(task := entry.get("task"), str):
                 moment = _moment(entry)
+                # The task that was heard of last goes to the end.
+                self._kept[task] = self._kept.pop(task, None) or defaultdict(lambda: deque(maxlen=KEPT_OF_A_KIND))
                 self._kept[task][moment["kind"]].append(moment)
+                if len(self._kept) > KEPT_TASKS:
+                    del self._kept[next(iter(self._kept))]
 
     def _recent(self) -> Position:
         """The start of the last two files, since years of rotated ones would take minutes to read."""
@@ -48,6 +52,8 @@ class Timelines:
 
 def _moment(entry: Entry) -> dict[str, Any]:
     moment = {name: entry[name] for name in (*_SHOWN, "withheld", "findings") if entry.get(name)}
+    if "url" in moment:
+        moment["url"] = str(moment["url"])[:_URL_CHARACTERS]
     return moment | {"kind": _kind(entry)}
 
 

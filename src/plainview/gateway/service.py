@@ -86,7 +86,10 @@ class Gateway:
             "code": decision.code,
             "reason": decision.reason,
         }
-        self._runtime.audit.append("request", durable=False, **fields)
+        try:
+            self._runtime.audit.append("request", durable=False, **fields)
+        except OSError as error:
+            log.error("the audit log can't be written", reason=str(error))
         if not decision.quiet:
             log.info("request", **fields)
 

@@ -92,6 +92,8 @@ class _Handler(QuietHandler):
             return error_reply(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"a body may have {MAX_BODY_BYTES >> 10} KiB")
         path = tuple(map(unquote, self.path.partition("?")[0].strip("/").split("/")))
         body = self.rfile.read(int(length))
+        if len(body) < int(length):  # No body at all would mean every default.
+            return error_reply(HTTPStatus.BAD_REQUEST, "the body was cut short")
         call = Call(self.command, path, self.headers.get("Authorization", ""), body, self.client_address[0])
         try:
             return self.server.answer(call)

@@ -5,6 +5,7 @@ import functools
 import secrets
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
@@ -19,6 +20,8 @@ PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS documents (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS journals (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, entry BLOB NOT NULL);
 CREATE INDEX IF NOT EXISTS journal_order ON journals (name, id);
+CREATE TABLE IF NOT EXISTS expiring (key TEXT PRIMARY KEY, value TEXT NOT NULL, due REAL NOT NULL) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS expiring_order ON expiring (due);
 PRAGMA user_version = {FORMAT_VERSION};
 """
 
@@ -65,8 +68,14 @@ class EmbeddedStore:
             elif after != before:
                 self._db.execute("REPLACE INTO documents VALUES (?, ?)", (key, after))
 
-    def expire(self, key: str, seconds: int) -> None:
-        """Kept: a task that has ended must not start afresh under its name because time has passed."""
+    def expire(self, key: str, document: str, seconds: int) -> None:
+        """Those that are due go now."""
+        due, now = "FROM expiring WHERE due <= ?", time.time()
+        with self._guarded(), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            self._db.execute("REPLACE INTO expiring VALUES (?, ?, ?)", (key, document, now + seconds))
+            self._db.execute(f"DELETE FROM documents WHERE (key, value) IN (SELECT key, value {due})", (now,))
+            self._db.execute(f"DELETE {due}", (now,))
 
     def scan(self, prefix: str) -> list[str]:
         with self._guarded():

@@ -2,22 +2,31 @@
 
 import hashlib
 import threading
+import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from plainview.errors import PlainviewError
+from plainview.policy.decision import Decision
 from plainview.policy.task import Task
 from plainview.tasks.registry import MAX_ALERTS, Tasks
 from plainview.tasks.store import LostStateError, News, Store, StoreError
 
 SECRETS_LOST = "the store lost this task while the proxy was stopped, and with it the secrets that it guarded"
+# Each replica reads its task this often, so that it has a copy to put back.
+FOLLOW_SECONDS = 0.5
+_SETTLING_SECONDS = 3 * FOLLOW_SECONDS
 _STRICTNESS = ("running", "paused", "ended")
 
 
 class UnknownTaskError(LostStateError):
     """The task was never created, has expired, or was lost."""
+
+
+class _UnsettledError(Exception):
+    """Other replicas may have yet to put back what they know was spent."""
 
 
 class CreatedTasks(Tasks):
@@ -35,6 +44,7 @@ class RecoveringTasks(Tasks):
         super().__init__(store)
         self._file = state_dir / f"task-{hashlib.sha256(name.encode()).hexdigest()[:16]}.json"
         self._on_loss = on_loss
+        self._settles = 0.0
         # Held around each call, so that the copy never goes back in time.
         self._lock = threading.RLock()
         try:
@@ -57,7 +67,8 @@ class RecoveringTasks(Tasks):
 
         def restore_and_change(task: Task) -> Task:
             nonlocal lost
-            lost = self._was_lost(task)
+            if lost := self._was_lost(task):
+                self._settles = time.monotonic() + _SETTLING_SECONDS
             return change(_strictest(self._last, task) if lost and self._last else task)
 
         with self._lock:
@@ -66,6 +77,22 @@ class RecoveringTasks(Tasks):
         if lost:
             self._on_loss(task)
         return task
+
+    def spend(self, task_id: str, decide: Callable[[Task], Decision]) -> Decision:
+        def once_settled(task: Task) -> Decision:
+            if time.monotonic() < self._settles:
+                raise _UnsettledError
+            return decide(task)
+
+        while True:
+            try:
+                return super().spend(task_id, once_settled)
+            except _UnsettledError:
+                self.get_with_news(task_id, {})
+                time.sleep(max(self._settles - time.monotonic(), 0))
+
+    def may_go_unread(self, task_id: str) -> bool:
+        return self._last is None or (self._last.status == "running" and not self._last.private)
 
     def _was_lost(self, task: Task) -> bool:
         return self._last is not None and task.first_use not in ("", self._last.first_use)
@@ -77,6 +104,7 @@ class RecoveringTasks(Tasks):
                 draft.write_text(task.model_dump_json())
                 draft.replace(self._file)
             except OSError as error:
+                draft.unlink(missing_ok=True)
                 raise StoreError(f"{self._file}: {error.strerror}") from error
 
 

@@ -66,9 +66,15 @@ class Tasks:
             return changed[-1].model_dump_json()
 
         self.store.update(_key(task_id), apply)
-        if changed[-1].status == "ended":
-            self.store.expire(_key(task_id), ENDED_KEPT_SECONDS)
-        return changed[-1]
+        task = changed[-1]
+        # Elsewhere a task that was forgotten would start afresh under its name.
+        if task.status == "ended" and (task.login or self.store.remote):
+            self.store.expire(_key(task_id), task.model_dump_json(), ENDED_KEPT_SECONDS)
+        return task
+
+    def may_go_unread(self, task_id: str) -> bool:
+        """Whether a task that could not be read from the store may be taken for a new one, and read the web."""
+        return False
 
     def start(
         self,

@@ -42,8 +42,8 @@ class Store(Protocol):
         """Replace a document atomically; None is absence. `change` may run more than once, or raise to abort."""
         ...
 
-    def expire(self, key: str, seconds: int) -> None:
-        """Let the store forget a document after this time, unless it is changed before."""
+    def expire(self, key: str, document: str, seconds: int) -> None:
+        """Let the store forget this version of a document after this time."""
         ...
 
     def scan(self, prefix: str) -> list[str]:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 import redis
 from cryptography.exceptions import InvalidTag
@@ -22,6 +22,8 @@ from plainview.tasks.store import LostStateError, News, StoreError
 
 TIMEOUT_SECONDS = 3
 BEAT_SECONDS = 0.5
+# One for each thread that may call at once: the proxy's, and those of the admin and status ports.
+MAX_CONNECTIONS = 256
 _CONTENTION_SECONDS = 10
 _NONCE_BYTES = 12
 _DOCUMENT, _JOURNAL = f"{PREFIX}document:", f"{PREFIX}journal:"
@@ -45,6 +47,7 @@ for _, key in ipairs(redis.call('ZRANGEBYSCORE', KEYS[3], 0, now - 2, 'LIMIT', 0
     redis.call('ZREM', KEYS[3], key)
     if redis.call('EXISTS', key) == 0 then redis.call('ZREM', KEYS[2], key) end
 end
+if redis.call('GET', KEYS[1]) ~= ARGV[2] then return end
 redis.call('EXPIRE', KEYS[1], ARGV[1])
 redis.call('ZADD', KEYS[3], now + ARGV[1], KEYS[1])
 """
@@ -61,12 +64,16 @@ class ValkeyStore:
         self._key = SharedKey(self._server, state_dir, resident=resident)
         self._joined = False
         self._joining = threading.Lock()
-        self._hung_until = 0.0
+        # What the last call that timed out said, until a later one is answered.
+        self._hang = ""
+        # Held by the one call that tries a server that has hung. It may make further calls.
+        self._probing = threading.RLock()
         # Threads take turns at a document, so that only other processes can make an update start again.
         self._turns = [threading.RLock() for _ in range(64)]
         self._closed = threading.Event()
-        if resident:
-            threading.Thread(target=self._beat, daemon=True).start()
+        self._beater = threading.Thread(target=self._beat, daemon=True) if resident else None
+        if self._beater:
+            self._beater.start()
 
     def read(self, key: str, cursors: Mapping[str, str] = {}) -> tuple[str | None, dict[str, News]]:
         with self._guarded(), self._server.pipeline() as batch:
@@ -82,7 +89,7 @@ class ValkeyStore:
 
     def update(self, key: str, change: Callable[[str | None], str | None]) -> None:
         name, deadline = _DOCUMENT + key, time.monotonic() + _CONTENTION_SECONDS
-        with self._turns[hash(key) % len(self._turns)], self._guarded():
+        with self._guarded(), self._turns[hash(key) % len(self._turns)], self._unless_hung():
             while time.monotonic() < deadline:
                 before = self._open(name, stored := self._server.get(name))
                 after = change(before)
@@ -91,9 +98,10 @@ class ValkeyStore:
                 time.sleep(random.uniform(0, 0.005))
         raise StoreError(f"{self.name}: {key} is changed by too many others at once")
 
-    def expire(self, key: str, seconds: int) -> None:
+    def expire(self, key: str, document: str, seconds: int) -> None:
         with self._guarded():
-            self._server.eval(_EXPIRE, 3, _DOCUMENT + key, _INDEX, _EXPIRING, seconds)
+            if self._open(name := _DOCUMENT + key, stored := self._server.get(name)) == document:
+                self._server.eval(_EXPIRE, 3, name, _INDEX, _EXPIRING, seconds, stored)
 
     def scan(self, prefix: str) -> list[str]:
         with self._guarded():
@@ -144,25 +152,37 @@ class ValkeyStore:
     @contextlib.contextmanager
     def _guarded(self) -> Iterator[None]:
         try:
-            self._refuse_if_hung()
-            if not self._joined:
-                with self._joining:
-                    self._refuse_if_hung()
-                    self._key.join()
-                    self._joined = True
-            yield
+            with self._unless_hung():
+                if not self._joined:
+                    with self._joining, self._unless_hung():
+                        self._key.join()
+                        self._joined = True
+                yield
         except LostStateError:
             self._joined = False
             raise
         except (redis.RedisError, OSError) as error:
-            if isinstance(error, redis.TimeoutError | TimeoutError):
-                self._hung_until = time.monotonic() + TIMEOUT_SECONDS
+            if isinstance(error, redis.ReadOnlyError):  # After a failover, the name leads to another server.
+                self._server.connection_pool.disconnect(inuse_connections=False)
             raise StoreError(f"{self.name}: {error}") from error
 
-    def _refuse_if_hung(self) -> None:
-        """One call waits for a server that hangs, and those behind it don't."""
-        if time.monotonic() < self._hung_until:
-            raise StoreError(f"{self.name} does not answer")
+    @contextlib.contextmanager
+    def _unless_hung(self) -> Iterator[None]:
+        """Once the server has hung, one call at a time waits for it. In a proxy that is the beat, and no request."""
+        is_probe, may_probe = bool(self._hang), self._beater in (None, threading.current_thread())
+        if is_probe and not (may_probe and self._probing.acquire(blocking=False)):
+            raise StoreError(f"{self.name} does not answer: {self._hang}")
+        hang = ""
+        try:
+            yield
+        except (redis.TimeoutError, TimeoutError) as error:
+            hang = str(error) or "timed out"
+            raise
+        finally:
+            if hang or is_probe:
+                self._hang = hang
+            if is_probe:
+                self._probing.release()
 
 
 def _client(url: str) -> tuple[Any, str]:
@@ -172,9 +192,15 @@ def _client(url: str) -> tuple[Any, str]:
         database = int(parts.path.strip("/") or 0)
         if parts.scheme not in ("redis", "rediss") or not parts.hostname:
             raise ValueError
-        limits = {"socket_timeout": TIMEOUT_SECONDS, "socket_connect_timeout": TIMEOUT_SECONDS}
+        # The client lets a URL's query override any setting below.
+        if foreign := [name for name in parse_qs(parts.query) if not name.startswith("ssl_")]:
+            raise PlainviewError(f"--store: write only ssl_* options in the query, and not {foreign[0]}")
+        settings: dict[str, Any] = {"socket_timeout": TIMEOUT_SECONDS, "socket_connect_timeout": TIMEOUT_SECONDS}
+        settings |= {"ssl_check_hostname": True} if parts.scheme == "rediss" else {}  # Off before version 6.
         # No retries: a write whose answer was lost may have been made.
-        client = redis.Redis.from_url(parts.geturl(), protocol=2, retry=Retry(NoBackoff(), 0), **limits)
+        client = redis.Redis.from_url(
+            parts.geturl(), protocol=2, retry=Retry(NoBackoff(), 0), max_connections=MAX_CONNECTIONS, **settings
+        )
         client.connection_pool.make_connection()  # An unknown option in the query shows only here.
         return client, f"{parts.scheme}://{parts.hostname}:{parts.port or 6379}/{database}"
     except (ValueError, TypeError):
