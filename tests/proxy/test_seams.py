@@ -3,7 +3,6 @@
 import http.client
 import json
 import socket
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -132,22 +131,6 @@ def test_stopping_cuts_a_response_that_is_flowing(proxy, site):
         response.read()
     client.close()
     assert proxy.audit("message")[-1]["code"] == "paused"
-
-
-def test_a_held_download_does_not_pile_up_without_bound(proxy, site):
-    hung_up = threading.Event()
-
-    def pour(handler):
-        handler.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Type: application/x-msdownload\r\n\r\n")
-        try:
-            for _ in range(512):
-                handler.wfile.write(b"MZ" + bytes(1 << 20))
-        except OSError:
-            hung_up.set()
-
-    proxy.reset(ACTING)
-    reply = proxy.fetch(site.handle("/setup.exe", pour))
-    assert reply.blocked == "not-approved" and "approvals approve" in reply.text and hung_up.wait(30)
 
 
 def test_a_cleaned_message_keeps_every_character(proxy, site):

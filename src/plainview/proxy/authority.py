@@ -20,7 +20,7 @@ def prepare_ca(state_dir: Path) -> Path:
     with exclusive(state_dir, "ca"):
         folder.mkdir(mode=0o700, exist_ok=True)
         if not (folder / f"{CONF_BASENAME}-ca.pem").exists():
-            certs.CertStore.create_store(folder, CONF_BASENAME, KEY_SIZE, organization="plainview", cn="plainview CA")
+            _create_ca(folder)
         publish_ca(state_dir, (folder / f"{CONF_BASENAME}-ca-cert.pem").read_bytes())
     return folder
 
@@ -41,6 +41,15 @@ def trusted_roots(state_dir: Path, upstream_ca: Path) -> Path:
     bundle = state_dir / "ca" / f"roots-{hashlib.sha256(roots).hexdigest()[:16]}.pem"
     _replace(bundle, roots)
     return bundle
+
+
+def _create_ca(folder: Path) -> None:
+    """The key comes last, so that a start that is killed, or finds the disk full, leaves no half of a CA."""
+    draft = folder / "draft"
+    certs.CertStore.create_store(draft, CONF_BASENAME, KEY_SIZE, organization="plainview", cn="plainview CA")
+    for file in sorted(draft.iterdir(), key=lambda file: file.name == f"{CONF_BASENAME}-ca.pem"):
+        file.replace(folder / file.name)
+    draft.rmdir()
 
 
 def _replace(file: Path, content: bytes) -> None:

@@ -68,6 +68,7 @@ class Runtime:
         for name in (_SEAL_KEY, KEY_NAME):  # A damaged key file should stop the start.
             self.store.secret(name)
         self.adopt(policy)
+        self.audit.keep_tended()
 
     def adopt(self, policy: Policy) -> None:
         """Raises PlainviewError, and then keeps the old policy."""

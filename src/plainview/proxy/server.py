@@ -36,11 +36,11 @@ from plainview.proxy.stage import Stage
 from plainview.proxy.task_state import TaskState
 from plainview.state import CA_FILE, prepare_state_dir
 from plainview.tasks import StoreError
+from plainview.tasks.recovery import FOLLOW_SECONDS
 
 if TYPE_CHECKING:
     from plainview.gateway.service import Gateway
 
-_FOLLOW_SECONDS = 0.5
 _HANG_UP_SECONDS = 2
 
 log = structlog.get_logger()
@@ -79,10 +79,14 @@ async def serve(config: ProxyConfig) -> None:
     listen(config.host, config.port, "--port").close()
     state_dir = prepare_state_dir(config.state_dir)
     with contextlib.ExitStack() as stack:
-        runtime = Runtime(policy, state_dir, config.reserved_ports, config.store, gateway=bool(config.gateway))
-        stack.callback(runtime.close)
-        runtime.workers.start()
-        await _Server(config, runtime, stack).run()
+        try:
+            runtime = Runtime(policy, state_dir, config.reserved_ports, config.store, gateway=bool(config.gateway))
+            stack.callback(runtime.close)
+            runtime.workers.start()
+            server = _Server(config, runtime, stack)
+        except OSError as error:
+            raise PlainviewError(f"can't start in {state_dir}: {error.strerror or error}") from error
+        await server.run()
 
 
 class _Server:
@@ -176,7 +180,7 @@ class _Server:
         while True:
             with contextlib.suppress(StoreError, OSError):
                 await self._runtime.call(self._runtime.memories.read, self._runtime.task_id)
-            await asyncio.sleep(_FOLLOW_SECONDS)
+            await asyncio.sleep(FOLLOW_SECONDS)
 
     async def _terminate(self) -> None:
         """A second SIGTERM does not wait."""

@@ -122,5 +122,5 @@ async def _taint(runtime: Runtime, exchange: Exchange, findings: Sequence[Findin
         alert = Alert(
             time=time.time(), url=runtime.redact(request.url)[:_MAX_ALERT_URL], risk=worst.risk, rules=worst.rules
         )
-        exchange.task = await runtime.call(runtime.tasks.taint, exchange.task.id, request.origin, alert)
+        exchange.task = await runtime.call(runtime.memories.taint, exchange.task, request.origin, alert)
         runtime.audit.append("tainted", task=exchange.task.id, url=request.url, risk=worst.risk)

@@ -38,6 +38,7 @@ from plainview.replay.entry import Entry
 ENTRY_KEY = "plainview-entry"
 LACKING_KEY = "plainview-lacking"
 _CHUNK_BYTES = 1 << 16
+_UNRECORDED_CAUSES = ("too-large", "too-slow", "overloaded")
 
 
 class Notes(AuditLog):
@@ -108,9 +109,9 @@ class NoDial(Dial):
         if address and (decision := self._refuse(exchange, address)):
             raise RefusedError(decision)
         entry: Entry | None = exchange.flow.metadata.get(ENTRY_KEY)
-        # The grounds for these, an address and a body past the limit, are not in a recording.
+        # The grounds for these, an address and a body past a limit, are not in a recording.
         live = entry.recorded if entry else None
-        if live and ((live.rule == addresses.RULE and not address) or live.code == "too-large"):
+        if live and ((live.rule == addresses.RULE and not address) or live.code in _UNRECORDED_CAUSES):
             raise RefusedError(refusal(live.code, live.reason, rule=live.rule))
 
 
