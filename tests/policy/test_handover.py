@@ -8,20 +8,21 @@ from plainview.policy.handover import redeem
 from plainview.policy.loading import parse_policy
 from plainview.policy.task import Alert, Handover
 
-SHOP, OTHER = "https://shop.example", "https://other.example"
-POLICY = parse_policy(f'mode = "action"\nallow = ["*.example"]\ntrust.medium = ["{SHOP}", "{OTHER}"]')
+SHOP, API, OTHER = "https://shop.example", "https://api.shop.example", "https://other.example"
+POLICY = parse_policy(f'mode = "action"\nallow = ["*.example"]\ntrust.medium = ["{SHOP}", "{API}", "{OTHER}"]')
 PAID = Handover(id="1", origin=SHOP, page=SHOP, expires=10, paid=True)
 APPROVED = PAID.but(approval="a", kinds=["payment"])
 TASK = Task(id="t", spent=1, handovers=[APPROVED])
 
 
 def send(task, url, page=SHOP, now=0):
-    request = Request.to("POST", url, {"Origin": page})
+    request = Request.to("POST", url, {"Origin": page} if page else {})
     return redeem(POLICY, task, request, lambda task: decide(POLICY, task, request, now), now)
 
 
-def test_an_approval_serves_once_and_costs_nothing_more():
-    task, decision = send(TASK, f"{SHOP}/pay")
+@pytest.mark.parametrize("origin", [SHOP, API])
+def test_an_approval_serves_once_and_costs_nothing_more(origin):
+    task, decision = send(TASK, f"{origin}/pay")
     assert (decision.rule, task.spent) == ("approval a", 1)
     assert send(task, f"{SHOP}/pay")[1].verdict == "hold"
 
@@ -50,7 +51,10 @@ def test_an_approved_download_covers_the_file_and_no_other_action():
     ("task", "url", "changes", "verdict"),
     [
         pytest.param(TASK, f"{SHOP}/pay", {"now": 10}, "hold", id="late"),
-        pytest.param(TASK, f"{OTHER}/pay", {}, "hold", id="another origin"),
+        pytest.param(TASK, f"{OTHER}/pay", {}, "hold", id="another site"),
+        pytest.param(TASK, f"{API}/pay", {"page": ""}, "hold", id="to the site's API, from no page"),
+        pytest.param(TASK, f"{API}/pay", {"page": API}, "hold", id="to the site's API, from another page"),
+        pytest.param(TASK.but(handovers=[APPROVED.but(path="/pay")]), f"{API}/pay", {}, "hold", id="not the form's"),
         pytest.param(TASK, f"{SHOP}/pay", {"page": OTHER}, "hold", id="from another page"),
         pytest.param(TASK, f"{SHOP}/pay/delete", {}, "hold", id="a kind that was not shown"),
         pytest.param(TASK.but(handovers=[APPROVED.but(path="/buy")]), f"{SHOP}/pay", {}, "hold", id="another path"),

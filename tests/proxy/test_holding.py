@@ -65,6 +65,20 @@ def test_a_late_approval_serves_the_identical_retry_once(proxy, site, owner):
     assert [request.body for request in site.received] == [b"colour=blue"]
 
 
+def test_a_late_approval_serves_a_multipart_retry_that_differs_only_in_its_boundary(proxy, site, owner):
+    def send(boundary, text="blue --inner", declared=None):
+        body = f'--{boundary}\r\nContent-Disposition: form-data; name="colour"\r\n\r\n{text}\r\n--{boundary}--\r\n'
+        headers = {"Content-Type": f"multipart/form-data; boundary={declared or boundary}"}
+        return post(proxy, site, body.encode(), "DELETE", headers)
+
+    proxy.reset(ACTING + "actions.approval_timeout = 0.1")
+    assert send("first") == "not-approved"
+    owner.answer(owner.approvals.pending()[0].id, "approved")
+    changed = [send("second", "red"), send("first", declared="inner"), send("inner"), send("a;b", declared='"a;b"')]
+    assert (changed, site.received) == (["not-approved"] * 4, [])
+    assert [send("second"), send("third")] == [None, "not-approved"]
+
+
 def test_a_client_that_left_does_not_use_up_the_approval(proxy, site, owner):
     proxy.reset(ACTING)
     entries = len(proxy.audit())

@@ -24,6 +24,8 @@ _CHARSET = re.compile(r"charset\s*=\s*\"?([^\s\";]*)", re.IGNORECASE)
 _ASCII_CHARSET = re.compile(r"utf-?8|(?:us-)?ascii|iso-8859-\d+|latin-?1|windows-125\d", re.IGNORECASE)
 _BINARY = re.compile(r"[\x00-\x08]")
 _BOUNDARY = re.compile(r";\s*boundary=(?:\"([^\"\\]{1,200})\"|([^\s\";,]{1,200}))\s*(?:;|$)", re.IGNORECASE)
+# As clients write it, and as every origin reads it alike.
+_PLAIN_MULTIPART = re.compile(r"multipart/form-data; ?boundary=([\w-]{1,70})", re.ASCII)
 _PART_HEAD = re.compile(
     r"\r\ncontent-disposition: *form-data; *name=(?:\"(?P<quoted>[^\"\\\r\n]*)\"|(?P<bare>[\w.-]+))"
     r"(?:; *filename=(?P<file>\"[^\"\r\n]*\"|[\w.-]+)(?:; *filename\*=[^\s;]+)?)?"
@@ -126,6 +128,20 @@ def read_body(request: Request, limit: int = MAX_TEXT_BYTES) -> Body:
     except _UnreadableError as error:
         body.unreadable = str(error)
     return body
+
+
+def multipart_pieces(request: Request) -> list[bytes] | None:
+    """All that stands between the boundaries of a multipart form, or None unless no origin could cut it elsewhere."""
+    plain = _PLAIN_MULTIPART.fullmatch(request.headers.get("content-type", ""))
+    if not plain or request.is_message or "content-encoding" in request.headers:
+        return None
+    boundary = plain[1].encode()
+    before, *pieces = request.body.split(b"--" + boundary, MAX_FIELDS)
+    if before or not pieces or pieces[-1] not in (b"--", b"--\r\n"):
+        return None
+    is_plain = all(piece.startswith(b"\r\n") and piece.endswith(b"\r\n") for piece in pieces[:-1])
+    # Some parsers look for the boundary without its dashes.
+    return pieces if is_plain and not any(boundary in piece for piece in pieces) else None
 
 
 def _text(data: bytes, content_type: str, limit: int) -> str:

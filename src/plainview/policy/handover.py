@@ -8,6 +8,7 @@ from plainview.policy.actions import has_budget, parties
 from plainview.policy.decision import Decision
 from plainview.policy.request import Request
 from plainview.policy.schema import Policy
+from plainview.policy.sites import site_of, site_of_url
 from plainview.policy.task import Handover, Task
 
 
@@ -35,9 +36,13 @@ def redeem(
 
 
 def _fits(handover: Handover, request: Request, now: float) -> bool:
-    is_same_origin = str(request.origin) == handover.origin
-    is_from_page = all(str(party) in (handover.origin, handover.page) for party in parties(request))
-    return now < handover.expires and is_same_origin and is_from_page
+    destination, *pages = map(str, parties(request))
+    if destination == handover.origin:
+        is_caused = all(page in (handover.origin, handover.page) for page in pages)
+    else:  # Where the markup names no request, the page's script may send it to its site's API.
+        is_own_site = site_of(request.origin.host) == site_of_url(handover.origin)
+        is_caused = handover.path is None and is_own_site and set(pages) == {handover.page}
+    return is_caused and now < handover.expires
 
 
 def _answers(handover: Handover, task: Task, request: Request, decision: Decision) -> bool:

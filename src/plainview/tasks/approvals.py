@@ -7,6 +7,7 @@ import time
 from typing import Literal
 
 from plainview.errors import PlainviewError
+from plainview.policy.body import multipart_pieces
 from plainview.policy.describe import telling_headers
 from plainview.policy.request import Request
 from plainview.policy.task import Alert, Stored, Task
@@ -52,8 +53,10 @@ class Approvals:
 
     def fingerprint(self, task: Task, request: Request, subject: str) -> str:
         """Keyed, since a plain hash would let anyone who reads the store guess at a password in the body."""
-        headers = [request.headers.get("origin"), *telling_headers(request)]
-        body = hashlib.sha256(request.body).hexdigest()
+        headers = dict(telling_headers(request), origin=request.headers.get("origin"))
+        if pieces := multipart_pieces(request):  # A client draws a new boundary for its retry.
+            headers["content-type"] = None
+        body = [hashlib.sha256(piece).hexdigest() for piece in pieces or [request.body]]
         facts = json.dumps([task.run, subject, request.method, request.url, request.is_message, headers, body])
         return hmac.digest(self._store.secret("approvals"), facts.encode(), "sha256").hex()
 
