@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from plainview.errors import PlainviewError
+from plainview.saved_text import decode_file
 
 
 def secret_from_env(variable: str, key: str) -> str:
@@ -20,7 +21,7 @@ def deployment_secret(variable: str, shortest: int) -> str:
     value, file = os.environ.get(variable, "").strip(), os.environ.get(f"{variable}_FILE")
     if file and not value:
         try:
-            value = Path(file).expanduser().read_text("utf-8-sig").strip()
+            value = decode_file(Path(file).expanduser().read_bytes()).strip()
         except OSError as error:
             raise PlainviewError(f"{variable}_FILE: {file}: {error.strerror}") from error
         except UnicodeDecodeError:

@@ -33,7 +33,7 @@ def test_a_file_is_found_beside_the_policy(tmp_path, content):
         (TABLE + '\nfrom_env = "X"', b"", "either from_env or from_file"),
         (TABLE, b"heron\nand-egret", "one line"),
         (TABLE, b"heron", "shorter than 6"),
-        (TABLE, "heron-and-egret".encode("utf-16"), "not UTF-8"),
+        (TABLE, "héron-and-egret".encode("cp1252"), "not UTF-8"),
     ],
 )
 def test_a_fault_is_named_without_the_secret(tmp_path, table, content, complaint):

@@ -31,7 +31,9 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path):
         ("allow = 3", "allow: should be a list"),
         ("content = 3", "content: should be a table"),
         ("allow = [", "not valid TOML"),
-        ('mode = "action"'.encode("utf-16"), "save it as UTF-8"),
+        ('mode = "action" # café'.encode("cp1252"), "save it as UTF-8"),
+        ("mode = “action”".encode(), "curly quotes"),
+        (rb'content.classifier = "C:\Users\heron"', "single quotes"),
     ],
 )
 def test_a_wrong_policy_names_its_file_key_and_cause(tmp_path, content, message):

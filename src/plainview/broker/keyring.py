@@ -14,6 +14,7 @@ from plainview.errors import PlainviewError
 from plainview.policy.credentials import Credential
 from plainview.policy.encodings import MIN_VALUE_BYTES
 from plainview.policy.sites import site_of
+from plainview.saved_text import decode_file
 
 MAX_SECRET_BYTES = 8192
 
@@ -72,7 +73,7 @@ def _load(credential: Credential, place: str) -> Key:
 
 def _read(file: Path, place: str) -> str:
     try:
-        return file.read_text("utf-8-sig").strip("\n")
+        return decode_file(file.read_bytes()).strip("\r\n")
     except OSError as error:
         raise PlainviewError(f"{place}: {file}: {error.strerror}") from error
     except UnicodeDecodeError:

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, Field, ValidationError
 from plainview.broker.cookies import CONTROL, MAX_COOKIE_CHARACTERS, SAME_SITES, Cookie
 from plainview.errors import PlainviewError
 from plainview.policy.origins import canonical_host
+from plainview.saved_text import decode_file
 
 MAX_FILE_BYTES = 64 << 20
 
@@ -71,7 +72,7 @@ def read_storage_state(file: Path) -> StorageState:
             data = stream.read(MAX_FILE_BYTES + 1)
         if len(data) > MAX_FILE_BYTES:
             raise PlainviewError(f"{file} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
-        return StorageState.model_validate_json(data.decode("utf-8-sig"))
+        return StorageState.model_validate_json(decode_file(data))
     except OSError as error:
         raise PlainviewError(f"{file}: {error.strerror}") from error
     except UnicodeDecodeError:

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -13,6 +14,7 @@ from plainview.errors import PlainviewError
 from plainview.policy.fields import Mode
 from plainview.policy.patterns import OriginPattern
 from plainview.policy.schema import Policy
+from plainview.saved_text import decode_file
 
 _VARIABLES = {"AGENT_MODE": TypeAdapter[Any](Mode), "MAX_ACTIONS": TypeAdapter[Any](NonNegativeInt)}
 
@@ -43,7 +45,7 @@ def parse_policy(text: str, source: str = "policy") -> Policy:
     try:
         return Policy.model_validate(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
-        raise PlainviewError(f"{source}: not valid TOML: {error}") from error
+        raise PlainviewError(f"{source}: not valid TOML: {error}{_typing_hint(text, error)}") from error
     except ValidationError as error:
         raise PlainviewError("\n".join(f"{source}: {_describe(fault)}" for fault in error.errors())) from error
 
@@ -63,11 +65,24 @@ def _variable(name: str) -> Any:
 
 def _read(path: Path) -> str:
     try:
-        return path.expanduser().read_text("utf-8-sig")
+        return decode_file(path.expanduser().read_bytes())
     except OSError as error:
         raise PlainviewError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise PlainviewError(f"{path}: not UTF-8 text, which TOML requires; save it as UTF-8") from error
+
+
+def _typing_hint(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """The parser names the place of these slips, but not their cause."""
+    place = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(place[1]) - 1 if place else -1]
+    if re.search("[\u2018-\u201f]", line):
+        return '; the line has curly quotes, and TOML takes only straight ones (")'
+    if "\u00a0" in line:
+        return "; the line has a no-break space, and TOML takes only plain ones"
+    if "\\" in line:
+        return "; between double quotes a backslash starts an escape, so put a Windows path in single quotes"
+    return ""
 
 
 def _describe(fault: Mapping[str, Any]) -> str:

@@ -1,6 +1,7 @@
 """Turns what was named on the command line into documents, one at a time and in order."""
 
 import contextlib
+import io
 import json
 import mimetypes
 import os
@@ -8,13 +9,14 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 from plainview.content.limits import MAX_BODY_BYTES
 from plainview.content.media import media_type
 from plainview.content.routing import Route, route
 from plainview.content.values import Document
 from plainview.errors import PlainviewError
+from plainview.saved_text import as_utf8
 from plainview.scan.sheets import local_url
 
 STDIN = "-"
@@ -107,13 +109,15 @@ def texts(names: Iterable[str], content_type: str = "") -> Iterator[Input]:
     for name in names:
         try:
             with _open(name) as file:
-                for number, line in enumerate(_lines(file), 1):
+                for number, line in enumerate(_lines(as_utf8(cast(io.BufferedIOBase, file))), 1):
                     if line is None:
                         yield Input(f"{name}:{number}", error=_TOO_LARGE)
                     elif line.removeprefix(b"\xef\xbb\xbf").strip():
                         yield _text(f"{name}:{number}", line, content_type)
         except OSError as error:
             yield Input(name, error=error.strerror or str(error))
+        except UnicodeError:
+            yield Input(name, error="the rest is not valid UTF-16")
 
 
 def _lines(file: BinaryIO) -> Iterator[bytes | None]:
