@@ -33,8 +33,10 @@ def zipped(files):
 FORMATS = {
     "har": har(*VISITS),
     "har with a BOM and space": b"\xef\xbb\xbf \r\n" + har(*VISITS),
+    "har as PowerShell writes it": har(*VISITS).decode().encode("utf-16"),
     "har.gz": gzip.compress(har(*VISITS)),
     "flows": flows(*VISITS),
+    "flows with a final line break": flows(*VISITS) + b"\r\n",
     "warc": warc(*VISITS),
     "warc.gz": warc(*VISITS, gzip=True),
     "warc, gzipped whole": gzip.compress(warc(*VISITS)),
@@ -100,6 +102,60 @@ def test_a_bad_entry_is_reported_with_its_position(read, data, position):
     assert len(faults) == 1 and faults[0].startswith(position)
 
 
+class Pipe(io.BytesIO):
+    def seek(self, *_):
+        raise OSError
+
+
+@pytest.mark.parametrize("sink", [io.BytesIO, Pipe], ids=["sizes first", "sizes last"])
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+def test_a_cut_off_wacz_gives_what_it_holds(read, sink, method):
+    with zipfile.ZipFile(file := sink(), "w", method) as archive:
+        archive.writestr("archive/a.warc.gz", warc(VISITS[0], gzip=True))
+        archive.writestr("archive/b.warc", warc(*VISITS[1:]))
+    data = file.getvalue()
+    entries, faults = read(data[: data.index(b"PK\1\2") - 40])
+    assert gist(entries)[:2] == EXPECTED[:2]
+    assert faults and all("cut off" in fault for fault in faults)
+
+
+@pytest.mark.parametrize("at", [0, 30, 200, -6])
+def test_a_damaged_gzip_record_costs_only_itself(read, at):
+    damaged = bytearray(warc(VISITS[1], gzip=True))
+    damaged[at] ^= 0xFF
+    entries, faults = read(warc(VISITS[0], gzip=True) + damaged + warc(VISITS[2], gzip=True))
+    assert all(exchange in gist(entries) for exchange in EXPECTED[::2])
+    assert faults and all("record" in fault for fault in faults)
+
+
+def test_bytes_that_are_not_utf8_cost_only_their_entry(read):
+    entries, faults = read(har(*VISITS).replace(rb"\u00e9", b"\xe9"))
+    assert entries[0].response.text == "<p>Caf\ufffd" and gist(entries)[1:] == EXPECTED[1:]
+    assert len(faults) == 1 and faults[0].startswith("entry 1: some of its text is not UTF-8")
+
+
+@pytest.mark.parametrize(
+    ("content", "sent", "length", "body"),
+    [
+        ({"size": 0}, -1, None, None),
+        ({"size": 0, "text": ""}, 700, None, None),
+        ({"size": 0}, 0, "700", None),
+        ({"size": 0}, 0, None, b""),
+        ({"size": 0}, 120, "0", b""),
+        ({"size": 0, "text": ""}, -1, None, b""),
+    ],
+)
+def test_a_body_is_empty_only_if_the_capture_shows_that_it_was(read, content, sent, length, body):
+    entry = har_entry(Visit(VISITS[0].url, received={"Content-Length": length} if length else {}))
+    entry["response"] |= {"content": content, "bodySize": sent}
+    assert read(har(entry))[0][0].response.raw_content == body
+
+
+def test_a_warc_body_that_is_shorter_than_announced_is_partial(read):
+    entries, _ = read(warc(Visit(VISITS[0].url, received={"Content-Length": "5000"}), VISITS[0]))
+    assert [entry.partial for entry in entries] == [True, False]
+
+
 def test_a_flow_past_the_limit_is_skipped(read, monkeypatch):
     monkeypatch.setattr(flow_reader, "MAX_FLOW_BYTES", 1 << 20)
     entries, faults = read(flows(Visit("https://a.example.test/", "x" * (1 << 20)), VISITS[0]))
@@ -108,7 +164,7 @@ def test_a_flow_past_the_limit_is_skipped(read, monkeypatch):
 
 @pytest.mark.parametrize(
     ("data", "cause"),
-    [(b"", "empty"), (b"hello", "not a HAR"), (b'{"a": 1}', "no log.entries"), ("{}".encode("utf-16"), "UTF-16")],
+    [(b"", "empty"), (b"hello", "not a HAR"), (b'{"a": 1}', "no log.entries")],
 )
 def test_another_file_is_refused_with_the_cause(read, data, cause):
     with pytest.raises(PlainviewError, match=cause):

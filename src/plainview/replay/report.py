@@ -104,6 +104,8 @@ class Report:
             with open(
                 self._path, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)
             ) as file:
+                if self._path.is_file():  # One that was there already has kept its mode.
+                    os.fchmod(file.fileno(), 0o600)
                 file.writelines(page)
         except OSError as error:
             raise PlainviewError(f"--html {self._path}: {error.strerror}") from error

@@ -1,6 +1,5 @@
 """mitmproxy flow files, flow by flow, so that one that is damaged or huge costs only itself."""
 
-import io
 import itertools
 from collections.abc import Iterator
 from typing import IO, Any
@@ -13,6 +12,7 @@ from plainview.replay.entry import MAX_KEPT_BYTES, RECORDED_KEY, Entry, Fault, M
 # A flow is parsed whole, and takes about twice its size meanwhile.
 MAX_FLOW_BYTES = 100 << 20
 _MAX_DIGITS = 12
+_BLOCK_BYTES = 1 << 20
 
 
 def read_flows(stream: IO[bytes]) -> Iterator[Entry | Fault]:
@@ -26,16 +26,21 @@ def read_flows(stream: IO[bytes]) -> Iterator[Entry | Fault]:
         if size is None:
             return
         if size > MAX_FLOW_BYTES:
-            stream.seek(size + 1, io.SEEK_CUR)
+            _skip(stream, size + 1)
             yield Fault(position, f"it is larger than the limit of {MAX_FLOW_BYTES >> 20} MiB for one flow")
         else:
             yield _read_flow(position, stream, size)
 
 
+def _skip(stream: IO[bytes], size: int) -> None:
+    while block := stream.read(min(size, _BLOCK_BYTES)):
+        size -= len(block)
+
+
 def _next_size(stream: IO[bytes]) -> int | None:
     digits = b""
-    while (byte := stream.read(1)).isdigit() and len(digits) < _MAX_DIGITS:
-        digits += byte
+    while ((byte := stream.read(1)).isdigit() and len(digits) < _MAX_DIGITS) or (byte.isspace() and not digits):
+        digits += byte.strip()
     if byte == b":" and digits:
         return int(digits)
     if byte or digits:

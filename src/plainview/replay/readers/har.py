@@ -1,6 +1,7 @@
 """HAR, entry by entry. mitmproxy's own reader loads the whole file, and gives up at the first odd entry."""
 
 import base64
+import codecs
 import io
 import re
 from collections.abc import Callable, Iterator
@@ -24,6 +25,8 @@ _LOCAL_URL = re.compile(r"(?:data|blob|about|file|chrome|devtools|[a-z]+-extensi
 # Playwright names an attached body by its hash. Any other name could lead to a file that is not the capture's.
 _ATTACHMENT = re.compile(r"[0-9a-f]{40}(?:\.\w+)?")
 _SURROGATES = re.compile(rb"\\\\|\\u(?i:d[89ab]..\\ud[c-f]..|(d[89a-f]..))")
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
+_STRAY_MARKER = "\ufdd0\ufffd\ufdef"
 _ESCAPE_BYTES = 6
 _BLOCK_BYTES = 1 << 20
 _TEXT_OPCODE = 1
@@ -32,26 +35,47 @@ _FIREFOX_LIMIT = 1 << 20
 
 
 def read_har(stream: io.BufferedIOBase, attached: _Attached) -> Iterator[Entry | Fault]:
-    number, has_entries, blocks = 0, False, map(_without_lone_surrogates, _blocks(stream))
-
-    def events() -> Iterator[tuple[str, str, Any]]:
-        nonlocal has_entries
-        for event in ijson.parse(SimpleNamespace(read=lambda size: next(blocks, b"") if size else b"")):
-            has_entries = has_entries or event[:2] == ("log.entries", "start_array")
-            yield event
-
+    number, events = 0, _Events(stream)
     try:
-        for number, fields in enumerate(ijson.items(events(), "log.entries.item"), 1):
+        for number, fields in enumerate(ijson.items(iter(events), "log.entries.item"), 1):
+            position = f"entry {number}"
+            if events.had_stray_bytes:
+                events.had_stray_bytes = False
+                yield Fault(position, "some of its text is not UTF-8, and is lost; save the file as UTF-8")
             try:
-                yield _entry(f"entry {number}", fields, attached)
-            except (KeyError, TypeError, ValueError, AttributeError, OptionsError) as error:
-                yield Fault.of(f"entry {number}", error)
-    except (ijson.JSONError, UnicodeDecodeError) as error:
-        cause = "is cut off" if "premature EOF" in str(error) else "is not valid JSON in UTF-8 from here on"
+                yield _entry(position, fields, attached)
+            except (KeyError, TypeError, ValueError, AttributeError, ArithmeticError, OptionsError) as error:
+                yield Fault.of(position, error)
+    except (ijson.JSONError, UnicodeDecodeError, ArithmeticError) as error:
+        cause = "is cut off" if "premature EOF" in str(error) else "is not valid JSON from here on"
         yield Fault(f"entry {number + 1}", f"the file {cause}")
     else:
-        if not has_entries:
+        if not events.had_entries:
             yield Fault("", "this is JSON, but not a HAR file: it has no log.entries")
+
+
+class _Events:
+    """The parser would stop at bytes that are not UTF-8, so they pass through it as a marker."""
+
+    def __init__(self, stream: io.BufferedIOBase) -> None:
+        self._texts = codecs.iterdecode(_blocks(stream), "utf-8", "surrogateescape")
+        self.had_entries = False
+        self.had_stray_bytes = False
+
+    def __iter__(self) -> Iterator[tuple[str, str, Any]]:
+        for path, kind, value in ijson.parse(SimpleNamespace(read=self._read)):
+            if kind == "string" and _STRAY_MARKER in value:
+                value = value.replace(_STRAY_MARKER, "\ufffd")
+                self.had_stray_bytes |= path.startswith("log.entries")
+            self.had_entries |= kind == "start_array" and path == "log.entries"
+            yield path, kind, value
+
+    def _read(self, size: int) -> bytes:
+        text = next(self._texts, "") if size else ""
+        try:
+            return _without_lone_surrogates(text.encode())
+        except UnicodeEncodeError:
+            return _without_lone_surrogates(_STRAY_BYTE.sub(_STRAY_MARKER, text).encode())
 
 
 def _blocks(stream: io.BufferedIOBase) -> Iterator[bytes]:
@@ -86,10 +110,12 @@ def _entry(position: str, fields: _Json, attached: _Attached) -> Entry:
         headers["cookie"] = "; ".join(f"{cookie['name']}={cookie['value']}" for cookie in cookies)
     entry.request = request_to(asked["method"], url, headers, _sent_body(asked, headers, attached))
     answer = fields.get("response") or {}
-    if (status := int(answer.get("status") or 0)) > 0:  # Browsers write 0 or -1 for a request that failed.
+    if (status := int(float(answer.get("status") or 0))) > 0:  # Browsers write 0 or -1 for a request that failed.
         headers = _headers(answer)
         content = answer.get("content") or {}
         body = _received_body(content, headers, attached)
+        if body is None and _was_empty(answer, content, headers):
+            body = b""
         entry.partial = _is_partial(content, body)
         if not body and not may_have_body(entry.request.method, status):
             body = b""
@@ -113,7 +139,7 @@ def _sent_body(asked: _Json, headers: http.Headers, attached: _Attached) -> byte
     if fields := posted.get("params"):
         headers["content-type"] = "application/x-www-form-urlencoded"
         return urlencode([(field["name"], field.get("value", "")) for field in fields], safe="%+").encode()
-    return None if int(asked.get("bodySize") or 0) > 0 else b""
+    return None if float(asked.get("bodySize") or 0) > 0 else b""
 
 
 def _received_body(content: _Json, headers: http.Headers, attached: _Attached) -> bytes | None:
@@ -121,8 +147,7 @@ def _received_body(content: _Json, headers: http.Headers, attached: _Attached) -
     if (media_type := content.get("mimeType")) and "unknown" not in media_type:
         headers.setdefault("content-type", media_type)
     if not (body := _stored(content, attached)):
-        is_empty = content.get("size") == 0 or (body is not None and "size" not in content)
-        return b"" if is_empty and headers.get("content-length", "0") == "0" else None
+        return None
     if not body.startswith(b"\x1f\x8b"):
         headers.pop("content-encoding", None)
     if content.get("text") and not content.get("encoding") and "content-type" in headers:
@@ -131,9 +156,19 @@ def _received_body(content: _Json, headers: http.Headers, attached: _Attached) -
     return body
 
 
+def _was_empty(answer: _Json, content: _Json, headers: http.Headers) -> bool:
+    """A size of 0 alone proves nothing: programs also write it for a body that they did not keep."""
+    if content.get("size"):
+        return False
+    if "content-length" in headers:
+        return headers["content-length"] == "0"
+    sent = answer.get("bodySize")
+    return sent == 0 or (content.get("text") == "" and sent in (None, -1))
+
+
 def _is_partial(content: _Json, body: bytes | None) -> bool:
     """`size` counts bytes in the original charset, so a smaller difference proves nothing."""
-    size, stored = int(content.get("size") or 0), len(body or b"")
+    size, stored = float(content.get("size") or 0), len(body or b"")
     return size > 4 * stored or (size > stored and len(content.get("text") or "") == _FIREFOX_LIMIT)
 
 

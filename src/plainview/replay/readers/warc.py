@@ -1,9 +1,10 @@
 """WARC, record by record. A request and its response are separate records, in either order."""
 
+import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import IO, Any
+from typing import Any
 
 from mitmproxy import http
 from warcio.bufferedreaders import ChunkedDataReader
@@ -11,11 +12,13 @@ from warcio.exceptions import ArchiveLoadFailed
 from warcio.recordloader import ArcWarcRecordLoader
 
 from plainview.replay.entry import MAX_KEPT_BYTES, Entry, Fault, request_to, response_with
+from plainview.replay.readers.gunzip import DamageError
 
 _ANSWERS = ("response", "revisit", "resource")
 # How long a record waits for its other half, which crawlers write next to it.
 _MAX_WAITING = 64
 _BLOCK_BYTES = 1 << 16
+_NO_LENGTH = "it has no valid Content-Length"
 
 
 @dataclass(eq=False)
@@ -30,7 +33,7 @@ class _Half:
         return self.entry.response is None
 
 
-def read_warc(stream: IO[bytes]) -> Iterator[Entry | Fault]:
+def read_warc(stream: io.BufferedReader) -> Iterator[Entry | Fault]:
     waiting: list[_Half] = []
     for half in _halves(stream):
         if isinstance(half, Fault):
@@ -53,32 +56,41 @@ def _other_half(half: _Half, waiting: list[_Half]) -> _Half | None:
     return (linked or others)[-1] if others else None
 
 
-def _halves(stream: IO[bytes]) -> Iterator[_Half | Fault]:
+def _halves(stream: io.BufferedReader) -> Iterator[_Half | Fault]:
     loader = ArcWarcRecordLoader(verify_http=False, arc2warc=False)
     number, in_step = 0, True
-    try:
-        while line := stream.readline(_BLOCK_BYTES):
+    while True:
+        half: _Half | Fault | None = None
+        try:
+            if not (line := stream.readline(_BLOCK_BYTES)):
+                return
             if line.startswith(b"WARC/"):
-                number += 1
+                number, in_step = number + 1, True
                 half = _read_record(f"record {number}", loader, stream, line)
-                in_step = not isinstance(half, Fault)
-                yield from [half] if half else []
             elif line.strip() and in_step:
-                in_step = False
-                yield Fault(f"after record {number}", "bytes that are no record were skipped")
-    except EOFError:
-        yield Fault(f"record {number}", "the file is cut off")
+                half = Fault(f"after record {number}", "bytes that are no record were skipped")
+        except EOFError:
+            yield Fault(f"record {number}", "the file is cut off")
+            return
+        except DamageError:
+            half = Fault(f"near record {number}", "compressed data that is damaged was skipped")
+        if half:
+            in_step = not isinstance(half, Fault)
+            yield half
 
 
-def _read_record(position: str, loader: Any, stream: IO[bytes], first_line: bytes) -> _Half | Fault | None:
+def _read_record(position: str, loader: Any, stream: io.BufferedReader, first_line: bytes) -> _Half | Fault | None:
     """Raises EOFError if the file ends inside the record."""
     try:
         record = loader.parse_record_stream(stream, first_line, "warc")
         if not (record.rec_headers.get_header("Content-Length") or "").isdecimal():
-            raise ValueError("it has no valid Content-Length")
+            raise ValueError(_NO_LENGTH)
         half = _half(position, record)
     except (ArchiveLoadFailed, ValueError, TypeError, AttributeError) as error:
-        return Fault.of(position, error)
+        if not stream.peek(1):
+            raise EOFError from error
+        # Without a length, warcio asks the stream for its position.
+        return Fault(position, _NO_LENGTH) if isinstance(error, io.UnsupportedOperation) else Fault.of(position, error)
     while record.raw_stream.read(_BLOCK_BYTES):
         pass
     if record.raw_stream.limit:
@@ -108,11 +120,15 @@ def _half(position: str, record: Any) -> _Half | None:
         entry.request = request_to(head.protocol if head else "GET", url, headers, body)
     else:
         entry.request = request_to("GET", url, http.Headers(), b"")
-        is_lacking = not body and (kind == "revisit" or headers.get("content-length", "0") != "0")
+        length = "" if is_chunked else headers.get("content-length", "")
+        is_short = length.isdecimal() and len(body) < min(int(length), MAX_KEPT_BYTES)
+        is_lacking = not body and (kind == "revisit" or is_short)
+        if headers.get("content-encoding", "").lower() == "gzip" and body and not body.startswith(b"\x1f\x8b"):
+            del headers["content-encoding"]  # Crawlers that drive a browser get the body decoded.
         entry.response = response_with(
             int(head.get_statuscode()) if head else 200, headers, None if is_lacking else body
         )
-        entry.partial = bool(field("WARC-Truncated"))
+        entry.partial = is_short or bool(field("WARC-Truncated"))
         entry.digest = (field("WARC-Payload-Digest") or "").rpartition(":")[2].lower()
         if kind == "revisit":
             entry.original = field("WARC-Refers-To-Target-URI") or "", _time(field("WARC-Refers-To-Date"))
