@@ -18,6 +18,7 @@ ENCODINGS = [
     lambda data: json.dumps(data.decode()).replace("/", "\\/").encode(),
     base64.b64encode,
     base64.encodebytes,
+    lambda data: json.dumps(base64.encodebytes(data).decode()).encode(),
     lambda data: base64.urlsafe_b64encode(data).rstrip(b"="),
     lambda data: quote_plus(base64.b64encode(data)).encode(),
     lambda data: base64.b64encode(quote_from_bytes(data, safe="").encode()),

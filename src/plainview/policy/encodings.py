@@ -14,7 +14,7 @@ from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 # Anything shorter turns up in ordinary text by chance.
 MIN_VALUE_BYTES = 6
-MAX_DECODING_DEPTH = 3
+MAX_DECODING_DEPTH = 6
 
 # A text is read as 4-byte integers at every even offset, so each form is indexed at two neighbouring offsets.
 _GRAM = 4
@@ -27,6 +27,7 @@ _ESCAPE = re.compile(
     rb"""%([0-9A-Fa-f]{2})|\\([/"'\\])|\\(?:u00|x)([0-7][0-9A-Fa-f])"""
     rb"|&(amp|lt|gt|quot|apos|#0{0,3}(?:1[01]\d|[3-9]\d|12[0-6])|#[xX]0{0,3}[2-7][0-9A-Fa-f]);"
     rb"|\n(?<=[A-Za-z0-9+/]{4}\n)|\r\n(?<=[A-Za-z0-9+/]{4}\r\n)"
+    rb"|\\n(?<=[A-Za-z0-9+/]{4}\\n)|\\r\\n(?<=[A-Za-z0-9+/]{4}\\r\\n)"
 )
 
 

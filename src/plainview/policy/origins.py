@@ -17,6 +17,9 @@ _ENDS_IN_NUMBER = re.compile(r"(?:^|\.)(?:\d+|0x[0-9a-f]*)$")
 _IPV4_PART = re.compile(r"0x(?P<hex>[0-9a-f]*)|(?P<octal>0[0-7]*)|(?P<decimal>[1-9]\d*)")
 _AUTHORITY = re.compile(r"(\[[^\]]*\]|[^:]*)(?::([0-9]*))?")
 _URL = re.compile(r"([a-zA-Z]+):[/\\]*(?:[^/\\?#]*@)?([^/\\?#]*)([^#]*)")
+# A browser drops these from anywhere in a URL, and those from its ends.
+_LINE_SPACE = re.compile(r"[\t\n\r]")
+_PADDING = "".join(map(chr, range(0x21)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +70,7 @@ def split_authority(text: str) -> tuple[str, int | None]:
 
 def split_url(url: str) -> tuple[Origin, str]:
     """The origin, and the path with its query. A WebSocket URL gets its handshake's origin. Raises ValueError."""
-    match = _URL.match(url.strip())
+    match = _URL.match((url if url.isprintable() else _LINE_SPACE.sub("", url)).strip(_PADDING))
     if not match or match[1].lower() not in SCHEMES:
         raise ValueError(f"{url!r} is not an http or https URL")
     scheme = SCHEMES[match[1].lower()]

@@ -22,7 +22,8 @@ class OriginPattern:
     @classmethod
     def parse(cls, text: str) -> "OriginPattern":
         """Raises ValueError, with the cause."""
-        scheme, separator, rest = text.strip().lower().rpartition("://")
+        scheme, separator, rest = text.strip().rpartition("://")
+        scheme = scheme.lower()
         if separator and scheme not in (*SCHEMES, "*"):
             raise ValueError(f"{text!r} has the scheme {scheme!r}; use https or http")
         authority = rest.removesuffix("/*").removesuffix("/")
