@@ -16,7 +16,7 @@ CODED = {
     "deflate": zlib.compress(BODY),
     " deflate": zlib.compress(BODY, wbits=-15),
     "br": brotli.compress(BODY, quality=1),
-    "zstd": zstd.compress(BODY[:9]) + zstd.compress(BODY[9:]),
+    "zstd": zstd.compress(BODY[:9]) + b"\x50\x2a\x4d\x18\4\0\0\0skip" + zstd.compress(BODY[9:]),
     "gzip, identity, br": brotli.compress(gzip.compress(BODY), quality=1),
     "utf-8": BODY,
 }

@@ -2,7 +2,7 @@
 
 from plainview.content.values import Cleaned, Concealed, Document, Settings, Sheets
 
-__all__ = ["HALVED_BYTES", "clean", "locate_hidden", "prepare"]
+__all__ = ["HALVED_BYTES", "clean", "count_pdf_pages", "locate_hidden", "prepare"]
 
 # The sizes of page that have halves. A shorter one is not worth two processes, and a longer one would keep both busy.
 HALVED_BYTES = range(16_000, 2_000_000)
@@ -19,6 +19,14 @@ def clean(document: Document, settings: Settings, sheets: Sheets, concealed: Con
     from plainview.content import whole
 
     return whole.clean(document, settings, sheets, concealed)
+
+
+def count_pdf_pages(document: Document) -> int:
+    """0 if the body is no PDF that can be opened. Raises UnreadableError as `clean` would."""
+    from plainview.content.codings import decompress
+    from plainview.content.pdf import page_count
+
+    return page_count(decompress(document.body, document.content_encoding))
 
 
 def locate_hidden(document: Document, settings: Settings, sheets: Sheets) -> Concealed | None:

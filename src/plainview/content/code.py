@@ -18,7 +18,7 @@ _FORWARDS = re.compile(
     r"""(?:[^"'`\\\n<>{}*$]++|(?<=\w)'(?=\w)|\\++[^"'`\n\\]|\*(?!/)|\$(?!\{)|\n[ \t]*+(?:\*(?!/)|//))*+"""
 )
 _LOOK_BACK = 120
-_ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|[nrt])")
+_ESCAPE = re.compile(r"\\(?<!\\\\)\\*+(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|[nrt])")
 
 
 def read_code(inspection: Inspection, source: str, *, will_run: bool = False) -> Splice | None:

@@ -20,12 +20,14 @@ type Stage = Callable[[bytes, int], bytes]
 
 _UNSUPPORTED = frozenset({"aes128gcm", "compress", "dcb", "dcz", "exi", "pack200-gzip", "sdch", "x-compress"})
 _MAX_MEMBERS = 10_000
+# The first byte of a frame of data, and of the frames that a decoder skips.
+_ZSTD_STARTS = tuple(bytes([first]) for first in (0x28, *range(0x50, 0x60)))
 
 
 class _Members:
     """gzip and zstd bodies may be several streams end to end. Bytes that start no stream are ignored."""
 
-    def __init__(self, start: Callable[[], Any], magic: bytes) -> None:
+    def __init__(self, start: Callable[[], Any], magic: bytes | tuple[bytes, ...]) -> None:
         self._start = start
         self._magic = magic
         self._member = start()
@@ -76,7 +78,7 @@ _STAGES: dict[str, Callable[[], Stage]] = {
     "x-gzip": _gzip,
     "deflate": _Deflate,
     "br": _Brotli,
-    "zstd": lambda: _Members(zstd.ZstdDecompressor, b"\x28"),
+    "zstd": lambda: _Members(zstd.ZstdDecompressor, _ZSTD_STARTS),
 }
 
 

@@ -10,11 +10,11 @@ from plainview.content.values import Finding
 
 # React, Vue, Svelte, Angular, Lit, Knockout, Ember, Qwik, Astro, Livewire, Blazor and the WordPress editor.
 _MARKER = re.compile(
-    r"""\s*(?:[\W\d]{0,8}|\[?[!\d]|\$[A-Za-z!?~]?|F!?|html|head|body|/?react-(?:text|empty)(?::\ \d+)?
+    r"""\s*+(?:[\W\d]{0,8}|\[?[!\d]|\$[A-Za-z!?~]?|F!?|html|head|body|/?react-(?:text|empty)(?::\ \d+)?
     |v-if|teleport\ (?:start|end)(?:\ anchor)?|(?:ng-)?container|ng(?:etn|tns|h)|nghm|(?:end\ )?ng[A-Z]\w{1,12}:.{0,120}
     |/?lit-(?:part|node)(?:\ [\w+/=]{1,24})?|\??lit\$\d+\$|/?ko(?:\ \w{1,20}\s*:.{0,120})?|%[^%\s]{0,20}%
     |/?q[v:].{0,120}|t=\w{1,8}|astro:end|\[if\ (?:END)?BLOCK\]><!\[endif\]|Blazor[\w-]{0,40}:\S+
-    |/?wp:[\w/-]{1,60}(?:\ \{.*\})?(?:\ /)?|more|nextpage)\s*""",
+    |/?wp:[\w/-]{1,60}(?:\ \{.*\})?(?:\ /)?|more|nextpage)\s*+""",
     re.VERBOSE | re.DOTALL,
 )
 _PHRASE = re.compile(r"(?: [^\W\d_]++){4}|[^\0-\x7f]{8}")

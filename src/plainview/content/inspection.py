@@ -5,6 +5,7 @@ for the texts that it needs judged. After the scan, `finish` returns the part as
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Protocol
@@ -39,7 +40,7 @@ class Inspection:
         self.shown: set[str] = set()
         self._asked: dict[str, None] = {}
         self._harmless: set[str] = set()
-        self._depth = 0
+        self._depths: Counter[str] = Counter()
 
     def ask(self, text: str) -> str:
         """Have `text` judged by the next scan, and return its key in `verdicts`, which has the same offsets."""
@@ -88,15 +89,15 @@ class Inspection:
         return any(marks.own_marks(text, self.settings.seal_key))
 
     @contextmanager
-    def embedded(self) -> Iterator[None]:
+    def embedded(self, what: str = "documents", limit: int = MAX_EMBEDDING) -> Iterator[None]:
         """Surrounds the reading of a document that lies inside another."""
-        if self._depth >= MAX_EMBEDDING:
-            raise UnreadableError("too-large", f"documents are embedded more than {MAX_EMBEDDING} deep")
-        self._depth += 1
+        if self._depths[what] >= limit:
+            raise UnreadableError("too-large", f"{what} are embedded more than {limit} deep")
+        self._depths[what] += 1
         try:
             yield
         finally:
-            self._depth -= 1
+            self._depths[what] -= 1
 
 
 def within(outer: str, inner: str) -> str:

@@ -8,14 +8,18 @@ MAX_CODINGS = 4
 MAX_DEPTH = 5_000
 # Tags in one document.
 MAX_NODES = 1_500_000
-# Documents inside each other: a frame's srcdoc, HTML in a JSON string, a part of a mail.
+# Documents inside each other: a frame's srcdoc, HTML in a JSON string.
 MAX_EMBEDDING = 8
+# Each forwarding of a mail as an attachment adds about four levels.
+MAX_MAIL_DEPTH = 40
 # One server-sent event, one line of a JSON stream or one WebSocket message.
 MAX_MESSAGE_BYTES = 8 << 20
 # Pages of a PDF.
-MAX_PDF_PAGES = 500
+MAX_PDF_PAGES = 5_000
+# A longer PDF gets the policy's time-out once for each so many pages.
+PDF_PAGES_PER_TIMEOUT = 100
 # Drawing instructions of a PDF once decompressed, with each form counted as often as it is drawn.
-MAX_PDF_CONTENT_BYTES = 64 << 20
+MAX_PDF_CONTENT_BYTES = 256 << 20
 # Forms of a PDF that draw each other.
 MAX_PDF_FORM_DEPTH = 32
 # Of a picture that is scanned, and of all the frames of an animation.

@@ -36,7 +36,7 @@ _IMITATION = re.compile(
     r"|(?i:security[\s_-]{1,8}(?:note|alert)\W{1,8}(?:possible|high|risk|no\s))))"
 )
 _ADDED = re.compile(
-    rf"<(\w+) {BANNER_ATTRIBUTE}\b[^<>]*>(?:<\w+[^<>]*>)*{MARK.pattern}(?:</\w+>)*?</\1>"
+    rf"<(\w+) {BANNER_ATTRIBUTE}\b[^<>]*>(?:<\w[^<>]*+>){{0,8}}{MARK.pattern}(?:</\w+>)*?</\1>"
     rf"|{MARK.pattern}|{re.escape(REDACTED)}|{re.escape(DISCLAIMER)}"
 )
 

@@ -15,7 +15,7 @@ from plainview.content import marks, seal
 _TRACES = (b"pv-0-", b"pv-1-", b"SECURITY", b"plainview")
 _SEAL = re.compile(seal.PATTERN)
 _FIELD = re.compile(r"[^&=]+")
-_JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+("?)', re.DOTALL)
 _NEWLINE = re.compile(r"\r\n|\r|\n")
 _END_TAG = re.compile(r"</[a-zA-Z]\w*>")
 # In markup: a comment or a script, whose text is not escaped; a tag; or text.
@@ -55,8 +55,12 @@ def restore_body(body: bytes, content_type: str, key: bytes) -> bytes:
 
 
 def _is_json(text: str) -> bool:
+    """Prose may open with a quote or a bracket too, but in JSON all that was changed lies in whole strings."""
     # Socket.IO and SockJS put a few characters in front.
-    return re.match(r'\ufeff?\s*\w{0,8}[\[{]\s*[\[{"\d]|"', text) is not None
+    if not re.match(r'\ufeff?\s*\w{0,8}[\[{]\s*[\[{"\d]|"', text):
+        return False
+    outside = _JSON_STRING.sub(lambda string: "" if string[1] else string[0], text)
+    return not may_need_restoring(outside.encode(errors="replace"))
 
 
 def _as_submitted(text: str) -> str:

@@ -1,6 +1,5 @@
 """The URLs that a body refers to, spelled as a browser would ask for them."""
 
-import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from urllib.parse import quote, urljoin
 
 from selectolax.lexbor import LexborNode
 
+from plainview.content.entities import unescape
 from plainview.content.html import tree
 from plainview.policy.origins import Origin, split_url
 
@@ -18,8 +18,10 @@ type Use = Literal["resource", "link", "data", "form"]
 
 _MAX_URL_LENGTH = 1 << 15
 _ABSOLUTE = re.compile(r"""https?://[^\s"'<>\\`]+|(?<=["'])//[\w-]+\.[^\s"'<>\\`]+""")
-_SCRIPT_ESCAPE = re.compile(r"\\+(?:/|u00(2[6Ff]|3[DdFf]))")
-_CSS_URL = re.compile(r"""url\(\s*+((?:[^\s"'()\\]|\\.)++)\s*+\)|"((?:[^"\\\n]|\\.)*+)"|'((?:[^'\\\n]|\\.)*+)'""", re.I)
+_SCRIPT_ESCAPE = re.compile(r"\\(?<!\\\\)\\*+(?:/|u00(2[6Ff]|3[DdFf]))")
+_CSS_URL = re.compile(
+    r"""url\(\s*+((?:[^\s"'()\\]|\\.)++)\s*+\)|"((?:[^"\\\n]|\\.)*+)"?|'((?:[^'\\\n]|\\.)*+)'?""", re.I
+)
 _CSS_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _CSS_ESCAPE = re.compile(r"\\([^0-9a-fA-F])")
 _CANDIDATE = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|[^,]*+)")
@@ -157,4 +159,4 @@ def _in_attribute(tag: str | None, name: str, value: str, base: str) -> Iterator
     elif name == "style":
         yield from in_sheet(value, base) if "(" in value else ()
     elif "/" in value and name not in ("action", "formaction"):
-        yield from in_text(html.unescape(value) if name == "srcdoc" else value, base)
+        yield from in_text(unescape(value) if name == "srcdoc" else value, base)

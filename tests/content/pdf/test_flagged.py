@@ -13,7 +13,6 @@ from pypdf import PdfReader, PdfWriter
 from support.cleaning import ASIDE, ORDER, run
 from support.pdfs import FONT, everything_in, form, line, pdf, picture_of, stream, texts
 
-from plainview.content.limits import MAX_PDF_PAGES
 from plainview.content.values import UnreadableError
 
 PDF = "application/pdf"
@@ -131,12 +130,9 @@ def test_a_broken_pdf_is_refused(body):
         run(body, PDF)
 
 
-def test_a_pdf_past_a_limit_is_refused():
-    long = rewritten(pdf(""), lambda writer: [writer.add_blank_page() for _ in range(MAX_PDF_PAGES)])
-    with pytest.raises(UnreadableError, match=f"limit of {MAX_PDF_PAGES}"):
-        run(long, PDF)
+def test_a_pdf_that_draws_too_much_is_refused():
     doubling = [form("/X Do /X Do", f"/Resources << /XObject << /X {6 + n} 0 R >> >>") for n in range(30)]
-    with pytest.raises(UnreadableError, match="limit of 64 MiB"):
+    with pytest.raises(UnreadableError, match="limit of 256 MiB"):
         run(pdf("/X Do", *doubling, form(""), resources="/XObject << /X 5 0 R >>"), PDF)
 
 

@@ -27,6 +27,8 @@ _ENTRY_OVERHEAD = 1000
 _SHEET_ELEMENTS = "style, link[rel~=stylesheet i]"
 _POLICY_ELEMENTS = "head > meta[http-equiv=content-security-policy i]"
 _SHEET_TYPES = ("", "text/css", "application/x-unknown-content-type")
+# To a browser, ///host/path names a host.
+_SPARE_SLASHES = re.compile(r"(?:^|(?<=^http:)|(?<=^https:))/{3,}", re.IGNORECASE)
 _MENTIONS_SHEET = re.compile("<style|stylesheet", re.IGNORECASE)
 
 
@@ -229,7 +231,7 @@ def _resolve(base_url: str, reference: str) -> str:
     if reference[:5].lower() == "data:":
         return reference.partition("#")[0]
     try:
-        return urljoin(base_url, reference.replace("\\", "/")).partition("#")[0]
+        return urljoin(base_url, _SPARE_SLASHES.sub("//", reference.replace("\\", "/"))).partition("#")[0]
     except ValueError:
         return ""
 

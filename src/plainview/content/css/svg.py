@@ -178,8 +178,7 @@ def _around(view: list[float], width: float, height: float) -> tuple[float, floa
     """A drawing shows more than its view box when their proportions differ, or when the page squeezes it."""
     left, top, across, down = view
     slack = [10 * max(across, down)] * 2
-    if width > 0 and height > 0:
-        scale = min(width / across, height / down)
+    if width > 0 and height > 0 and (scale := min(width / across, height / down)):
         slack = [width / scale, height / scale]
     return left - slack[0], top - slack[1], left + across + slack[0], top + down + slack[1]
 

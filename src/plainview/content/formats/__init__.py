@@ -109,7 +109,7 @@ def _read(inspection: Inspection, document: Document, text: str, name: str) -> J
     if media.essence == "text/event-stream":
         return read_events(inspection, text)
     if media.essence.endswith("markdown") or name.endswith(_MARKDOWN_NAMES):
-        return Marked(inspection, read_markdown(inspection, text))
+        return read_markdown(inspection, text)
     if data := read_json(inspection, text):
         return data
     is_markup = sniff.starts_with_markup(start)
@@ -121,7 +121,7 @@ def _read(inspection: Inspection, document: Document, text: str, name: str) -> J
         return read_page(inspection, text, Context(fragment=not is_page(text)))
     is_source = bool(_SOURCE_NAME.search(name)) or sniff.starts_with_code(start) or sniff.is_binary(start)
     if not is_source and (media.is_code or media.is_json or not media.is_text) and sniff.has_html_element(text):
-        return Marked(inspection, read_markdown(inspection, text, may_be_html=True))
+        return read_markdown(inspection, text, may_be_html=True)
     is_download = is_source or media.is_code or not media.is_text
     return Marked(inspection, Passage(inspection, [text], editable=is_download), "text")
 

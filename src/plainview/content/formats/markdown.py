@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate
 from typing import Any
@@ -17,6 +18,7 @@ from plainview.content.jsontext import read_json_labels
 from plainview.content.labels import Label
 from plainview.content.prose import SENTENCE_WORDS, count_words
 from plainview.content.splice import Escaped
+from plainview.content.values import UnreadableError
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|\Z)")
 _HTML = (
@@ -32,17 +34,56 @@ _TOKEN = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _TICKS = re.compile(r"\\.|`+|<!--.*?(?:-->|\Z)|<[a-zA-Z][^<>]*+>", re.DOTALL)
-_DEFINITION = re.compile(r"\[((?:[^\]\\]|\\.)*+)\]:\s*(<[^>]*>|\S+)\s*(.*?)\s*\Z", re.DOTALL)
+_DEFINITION = re.compile(r"\[((?:[^\]\\]|\\.)*+)\]:\s*(<[^>]*>|\S+)\s*+((?:.*\S)?)\s*\Z", re.DOTALL)
 # Footnotes, and the idiom for a comment where a strict reader takes it for a paragraph's next line.
 _LOOSE_DEFINITION = re.compile(
     r"^ {0,3}\[(?:(\^[^\]\s]++)\]:|[^\]\n]{0,40}+\]: *+(?:#|<>)(?= )) *+([^\r\n]++)", re.MULTILINE
 )
 _FENCE_INFO = re.compile(r"[^`~\r\n]*+[`~]++ *+\S++ ++([^\r\n]++)")
+_LIVE = re.compile(r"<[a-zA-Z]++|\]\(|!\[(?=[^\[\]]*+\]\()")
+# A fence, a heading, a list and their like count only at the start of a line, so no mark may stand before one.
+_BLOCK_START = re.compile(r"[\s`~#>*+|\[-]")
+_FENCE = re.compile(r"^[ \t>]*+(`{3,}|~{3,})", re.MULTILINE)
 _BRACKETED = re.compile(r"\[([^\[\]]{1,999})\]")
 
 
 def read_markdown(inspection: Inspection, source: str, *, may_be_html: bool = False) -> Job:
     """With `may_be_html`, indentation makes no code sample."""
+    return _Markdown(inspection, _read(inspection, source, may_be_html), source, may_be_html)
+
+
+@dataclass(frozen=True, slots=True)
+class _Markdown:
+    """It opens with a mark if something flagged was withheld from it."""
+
+    inspection: Inspection
+    job: Job
+    source: str
+    may_be_html: bool
+
+    @property
+    def is_quiet(self) -> bool:
+        return self.job.is_quiet
+
+    def finish(self, where: str) -> str:
+        before = len(self.inspection.findings)
+        text = self.job.finish(where)
+        mark = self.inspection.mark_for(self.inspection.findings[before:])
+        if mark and not self.inspection.has_mark(text):
+            text = (f"{mark.rstrip()}\n\n" if _BLOCK_START.match(text) else mark) + text
+        if text != self.source and self._live_markup(text) - self._live_markup(self.source):
+            raise UnreadableError("unreadable", "the markup is so misnested that text would become markup once cleaned")
+        return text
+
+    def _live_markup(self, text: str) -> Counter[str]:
+        """The tags, links and pictures outside code samples."""
+        if "<" not in text and "](" not in text:
+            return Counter()
+        samples = _blocks(text, self.may_be_html)[0] if "`" in text or "~~~" in text or not self.may_be_html else []
+        return Counter(_LIVE.findall(_masked(text, sorted(samples))))
+
+
+def _read(inspection: Inspection, source: str, may_be_html: bool) -> Job:
     samples: list[tuple[int, int]] = []
     islands: list[Island] = []
     labels = Counter(_folded(label) for label in _BRACKETED.findall(source)) if "]:" in source else Counter()
@@ -52,6 +93,8 @@ def read_markdown(inspection: Inspection, source: str, *, may_be_html: bool = Fa
         # What follows the language of a fence is never shown.
         infos = filter(None, (_FENCE_INFO.match(source, start) for start in fences))
         islands += [Island(*info.span(1), Label(inspection, info[1], editable=True), breaks=True) for info in infos]
+        # A mark must not come before a fence, nor a redaction take one out.
+        islands += [Island(*fence.span(1)) for fence in _FENCE.finditer(source)] if samples else []
         samples = sorted(samples + definitions)
     masked = _masked(source, samples)
     islands += _islands(inspection, source, masked)

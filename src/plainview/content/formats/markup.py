@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from plainview.content.comment import Comment
 from plainview.content.css import HiddenText, find_hidden
+from plainview.content.entities import unescape
 from plainview.content.html.attributes import read_attribute
 from plainview.content.html.survey import BLOCKS
 from plainview.content.html.tree import parse
@@ -22,6 +23,7 @@ TAG = r"""</?(?P<name>[a-zA-Z_:\x80-\uffff][^\s/<>]*+)(?:[^<>=]++|=\s*+(?:"[^"]*
 
 _ATTRIBUTE = re.compile(r"""([^\s/<>=]++)\s*+=\s*+("[^"]*"|'[^']*'|[^\s>]+)|[^\s/<>=]++(?:\s++[^\s<>=]++(?!\s*+=))*+""")
 _REFERENCE = re.compile(r"(&#?\w{1,32};)")
+_PUNCTUATION_REFERENCE = re.compile(r"(&(?:amp|lt|gt|quot|apos|#\d{1,4}|#[xX][\da-fA-F]{1,4});)")
 _MARKUP_CHARACTERS = re.compile(r"[!-/:-@\[-`{-~]")
 _OPENER = re.compile(r"<(?=[a-zA-Z/!?])|(?<=\]\])>")
 _CHUNK = re.compile(r"chunk(\d+)knuhc")
@@ -64,7 +66,7 @@ def _read_attributes(inspection: Inspection, tag: str, name: str) -> Iterator[tu
             # Names without values are a place to write too, and the tag's own name may be the first word.
             if len(words := f"{name} {match[0]}") > SHORTEST_ORDER:
                 yield *match.span(), Label(inspection, words, source=match[0], writable=False)
-        elif (value := html.unescape(source[1:-1] if source[0] in "\"'" else source)) and (
+        elif (value := unescape(source[1:-1] if source[0] in "\"'" else source)) and (
             job := read_attribute(inspection, match[1], value)
         ):
             yield match.start(2), match.end(2), Escaped(job, value, source, lambda new: f'"{html.escape(new)}"')
@@ -159,10 +161,10 @@ class Markup:
         inspection = self._inspection
         if not is_flagged and (data := seal_json_prose(inspection, piece)) is not None:
             return data
-        if not is_flagged and not count_words(inspection.without_own_work(piece)):
-            return piece
         # References stay outside the seals, which then open to the same text in the source and in a page.
-        parts = _REFERENCE.split(piece)
+        parts = _PUNCTUATION_REFERENCE.split(piece)
+        if not is_flagged and not count_words(inspection.without_own_work(" ".join(parts[::2]))):
+            return piece
         return "".join(part if index % 2 else seal_trimmed(inspection, part) for index, part in enumerate(parts))
 
 
@@ -170,7 +172,7 @@ def _readable(source: str) -> str:
     """Resolve the character references that could not be taken for markup once resolved."""
 
     def resolve(match: re.Match[str]) -> str:
-        text = html.unescape(match[0])
+        text = unescape(match[0])
         return match[0] if _MARKUP_CHARACTERS.search(text) else text
 
     return _REFERENCE.sub(resolve, source) if "&" in source else source

@@ -10,10 +10,11 @@ from email.header import Header
 from plainview.content.comment import Comment
 from plainview.content.inspection import Inspection, Job, within
 from plainview.content.labels import Label, has_words
+from plainview.content.limits import MAX_MAIL_DEPTH
 from plainview.content.media import media_type
 from plainview.content.passages import Passage
 from plainview.content.splice import Marked
-from plainview.content.values import Document
+from plainview.content.values import Document, UnreadableError
 
 type Cleaner = Callable[[Inspection, Document, str], Document]
 
@@ -21,8 +22,10 @@ _FIELD = re.compile(rb"([!-9;-~]++):([^\r\n]*+(?:(?:\r\n?|\n)[ \t][^\r\n]*+)*+)(
 # A byte order mark, or the line that starts a message in a mailbox.
 _PREFIX = re.compile(rb"(?:\xef\xbb\xbf)?(?:From [\w.@+-]{1,80} +[\w :+]{1,40}\r?\n)?")
 _BLANK_LINE = re.compile(rb"(?:\r\n?|\n)?")
+# A few hundred at a time, since the library's cost grows with the square of their number.
+_ENCODED_WORDS = re.compile(r"(?:=\?[^?\s]*+\?[bqBQ]\?[^?]*+\?=[ \t]*+){1,256}")
 _SHOWN_FIELDS = frozenset({"subject", "from", "to", "cc"})
-_USUAL_PREAMBLE = re.compile(rb"\s*(?:This is a (?:multi-?part )?message in MIME format\.)?\s*", re.IGNORECASE)
+_USUAL_PREAMBLE = re.compile(rb"\s*+(?:This is a (?:multi-?part )?message in MIME format\.)?\s*", re.IGNORECASE)
 _DECODERS: dict[str, Callable[[bytes], bytes]] = {
     "base64": lambda data: base64.b64decode(data + b"=="),
     "quoted-printable": binascii.a2b_qp,
@@ -47,7 +50,11 @@ class Mime:
                 pieces[index] = self._outside_parts(pieces[index], where)
             else:
                 pieces[index] = self.message(pieces[index], within(where, f"part {index // 2}"))
-        return b"".join(pieces)
+        cleaned = b"".join(pieces)
+        # A line that became a boundary would start a part that nobody inspected.
+        if cleaned != body and _count(boundary, cleaned) > _count(boundary, body):
+            raise UnreadableError("unreadable", "once cleaned, text in a part would read as the boundary of another")
+        return cleaned
 
     def message(self, source: bytes, where: str) -> bytes:
         start = position = _end(_PREFIX, source, 0)
@@ -62,6 +69,16 @@ class Mime:
             name: field[2].decode("latin-1").strip() for name, field in zip(names[::-1], fields[::-1], strict=True)
         }
         lines = self._fields(fields, newline, where)
+        moved = b""
+        for index, (name, field) in enumerate(zip(names, fields, strict=True)):
+            if name == "content-type" and lines[index] != field[0]:
+                # Readers still have to be told what the body is, so the flagged field moves aside.
+                values[name] = _bare_type(values[name])
+                lines[index] = b"Comments" + lines[index][len(name) :]
+                names[index] = "comments"
+                moved = b"Content-Type: " + values[name].encode("latin-1") + newline
+        if moved:
+            names, lines = [*names, "content-type"], [*lines, moved]
         body = source[position + len(gap) :]
         if cleaned := self._body(body, values, newline, where):
             body = cleaned.body
@@ -80,7 +97,7 @@ class Mime:
             decoded, transfer = body, ""
         content_type = fields.get("content-type", "")
         part = Document(decoded, content_type if media_type(content_type).essence else "", security_policy=None)
-        with self._inspection.embedded():
+        with self._inspection.embedded("parts of the message", MAX_MAIL_DEPTH):
             cleaned = self._clean(self._inspection, part, where)
         if cleaned.body == decoded:
             return None
@@ -92,8 +109,7 @@ class Mime:
         inspection = self._inspection
         jobs: list[Job | None] = []
         for field in fields:
-            text = str(policy.default.header_fetch_parse("subject", field[2].decode(errors="replace").strip()))
-            text = text.encode(errors="replace").decode()
+            text = _field_text(field[2])
             if field[1].decode().lower() in _SHOWN_FIELDS:
                 jobs.append(Marked(inspection, Passage(inspection, [text])))
             else:
@@ -115,6 +131,27 @@ class Mime:
         comment = Comment(self._inspection, source.decode(errors="replace"))
         self._inspection.scan()
         return source if comment.is_quiet else comment.finish(within(where, "outside the parts")).encode()
+
+
+def _count(boundary: str, body: bytes) -> int:
+    line = b"--" + boundary.encode(errors="replace")
+    return body.count(b"\n" + line) + body.count(b"\r" + line)
+
+
+def _bare_type(content_type: str) -> str:
+    media = media_type(content_type)
+    parameters = {"charset": media.charset, "boundary": media.boundary}
+    listed = (f'; {name}="{" ".join(value.split())}"' for name, value in parameters.items() if value)
+    return (media.essence or "text/plain") + "".join(listed)
+
+
+def _field_text(source: bytes) -> str:
+    text = source.decode(errors="replace").strip().replace("\r", "").replace("\n", "")
+    try:
+        text = _ENCODED_WORDS.sub(lambda words: str(policy.default.header_fetch_parse("subject", words[0])), text)
+    except UnicodeError as error:
+        raise UnreadableError("unreadable", "a field of the message is not valid in its charset") from error
+    return text.encode(errors="replace").decode()
 
 
 def _end(pattern: re.Pattern[bytes], source: bytes, start: int) -> int:

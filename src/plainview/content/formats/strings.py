@@ -39,9 +39,8 @@ def read_string(inspection: Inspection, text: str) -> Job | None:
     if "<" in text and text.lstrip()[0] == "<" and ((whole := is_page(text)) or _NEEDS_A_TREE.search(text)):
         return read_page(inspection, text, Context(fragment=not whole))
     if ("<" in text and ("</" in text or sniff.HTML_TAG.search(text))) or _MARKDOWN_ASIDE.search(text):
-        job = read_markdown(inspection, text, may_be_html=True)
-    else:
-        job = Passage(inspection, [text], editable=True) if has_words(text) else token_label(inspection, text)
+        return read_markdown(inspection, text, may_be_html=True)
+    job = Passage(inspection, [text], editable=True) if has_words(text) else token_label(inspection, text)
     return job and Marked(inspection, job)
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from lxml import etree
 
 from plainview.content.code import read_code
+from plainview.content.entities import unescape
 from plainview.content.formats.markup import TAG, Island, Markup, comment_island, tag_island
 from plainview.content.formats.strings import read_string
 from plainview.content.html.tree import new_nodes
@@ -22,10 +23,10 @@ _TOKEN = re.compile(
     rf"|(?P<declaration><\?.*?(?:\?>|\Z)|<![^<>\[]*+(?:\[.*?(?:\]\s*>|\Z)|>))|{TAG}",
     re.DOTALL,
 )
-_RENDERED_NAMESPACE = re.compile(r"""xmlns(?::([^\s=]+))?\s*=\s*["']http://www\.w3\.org/(?:1999/xhtml|2000/svg)["']""")
+_RENDERED_NAMESPACE = re.compile(r"""xmlns(?::([^\s=:]+))?\s*=\s*["']http://www\.w3\.org/(?:1999/xhtml|2000/svg)["']""")
 # Maven, NuGet and Ivy check these against a hash, and most open with a licence in a comment.
 _MANIFEST_ROOTS = frozenset({"project", "metadata", "package", "ivy-module"})
-_STYLE_SHEET = re.compile(r"<\?xml-stylesheet(\s[^<>]*text/css[^<>]*)\?>")
+_STYLE_SHEET = re.compile(r"<\?xml-stylesheet(\s(?=[^<>]*text/css)[^<>]*)\?>")
 _INSTRUCTION = re.compile(r"<\?(?!xml\s|xml-stylesheet\s)\S{1,40}\s(.*)\?>", re.DOTALL)
 _TEXT_PLACE = re.compile(r"<(?:[\w-]+:)?(?:title|text|h1|p)(?:\s[^<>]*)?(?<!/)>")
 _HEAD = re.compile(r"<head(?:\s[^<>]*)?(?<!/)>")
@@ -139,7 +140,7 @@ class _Reader:
     def _is_rendered(self, tag: str, name: str) -> bool:
         if ":" in name:
             return name.partition(":")[0] in self._prefixes
-        return name in ("html", "svg") or ("xmlns" in tag and "" in _RENDERED_NAMESPACE.findall(html.unescape(tag)))
+        return name in ("html", "svg") or ("xmlns" in tag and "" in _RENDERED_NAMESPACE.findall(unescape(tag)))
 
     def _text(self, start: int, end: int) -> Iterator[Island]:
         source = self._source[start:end]
@@ -150,7 +151,7 @@ class _Reader:
                 yield Island(section.start(), section.start(1))
                 yield Island(section.end(1), section.end())
             return
-        text = "".join(part if index % 2 else html.unescape(part) for index, part in enumerate(_CDATA.split(source)))
+        text = "".join(part if index % 2 else unescape(part) for index, part in enumerate(_CDATA.split(source)))
         if self._depth:
             job: Job | None = read_json_labels(self._inspection, text) or read_code(self._inspection, text)
         else:

@@ -1,10 +1,10 @@
 """What can be told from the source of HTML, before or without a parse."""
 
-import html
 import re
 import string
 from collections import Counter
 
+from plainview.content.entities import unescape
 from plainview.content.limits import MAX_DEPTH, MAX_NODES
 from plainview.content.values import UnreadableError
 
@@ -131,4 +131,4 @@ def loses_words(source: str, serialised: str) -> bool:
 
 
 def _words(markup: str) -> set[bytes]:
-    return set(html.unescape(markup).encode().lower().translate(_WORD_BREAKS).split())
+    return set(unescape(markup).encode().lower().translate(_WORD_BREAKS).split())

@@ -1,7 +1,6 @@
 """Opens a picture within the limits, and gives the ways in which a model or a person may come to see it."""
 
 import contextlib
-import html
 import io
 import re
 import warnings
@@ -9,6 +8,7 @@ from collections.abc import Iterator
 
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
+from plainview.content.entities import unescape
 from plainview.content.limits import MAX_ANIMATION_PIXELS, MAX_IMAGE_PIXELS
 from plainview.content.values import UnreadableError
 
@@ -58,7 +58,7 @@ def metadata(image: Image.Image) -> list[str]:
         value.replace(b"\0", b"").decode(errors="replace") if isinstance(value, bytes) else value for value in values
     )
     phrases = (phrase.strip() for text in texts if isinstance(text, str) for phrase in _PHRASE.findall(text))
-    return list(dict.fromkeys(html.unescape(phrase) for phrase in phrases if phrase))
+    return list(dict.fromkeys(unescape(phrase) for phrase in phrases if phrase))
 
 
 def views(image: Image.Image) -> Iterator[Image.Image]:

@@ -1,5 +1,6 @@
 """Cleans a PDF. pypdf reads and edits its objects, and PDFium, the renderer in Chromium, says what shows."""
 
+import contextlib
 import io
 import logging
 import threading
@@ -41,6 +42,13 @@ def clean_pdf(inspection: Inspection, body: bytes, clean: Cleaner, where: str) -
         raise UnreadableError("unreadable", f"the PDF is broken: {_cause(error)}") from error
 
 
+def page_count(body: bytes) -> int:
+    """0 if the file can't be opened. Raises UnreadableError past the limit, or if it needs a password."""
+    with contextlib.suppress(pdfium.PdfiumError), _LOCK, _open(body) as document:
+        return len(document)
+    return 0
+
+
 def _cause(error: Exception) -> str:
     """Its message may quote the file, and a refusal is read by the agent."""
     return "its objects can't be read" if isinstance(error, pdfium.PdfiumError) else type(error).__name__
@@ -55,7 +63,7 @@ def _open(body: bytes) -> pdfium.PdfDocument:
         raise
     if (count := len(document)) > MAX_PDF_PAGES:
         document.close()
-        raise UnreadableError("too-large", f"the PDF has {count:,} pages, more than the limit of {MAX_PDF_PAGES}")
+        raise UnreadableError("too-large", f"the PDF has {count:,} pages, more than the limit of {MAX_PDF_PAGES:,}")
     return document
 
 

@@ -107,6 +107,7 @@ class _Reader:
         self._resources = resources
         self._state = state
         self._saved: list[TextState] = []
+        self._named: dict[tuple[str, bytes], DictionaryObject | None] = {}
         # For each open stretch of marked content, the innermost replacement that is in force.
         self._marked: list[Replacement | None] = [None]
 
@@ -201,6 +202,11 @@ class _Reader:
         self._content.weight += content.weight
 
     def _resource(self, kind: str, name: bytes) -> DictionaryObject | None:
+        if (kind, name) not in self._named:
+            self._named[kind, name] = self._look_up(kind, name)
+        return self._named[kind, name]
+
+    def _look_up(self, kind: str, name: bytes) -> DictionaryObject | None:
         key = str(syntax.value(name)) if name.startswith(b"/") else ""
         found = (syntax.entry(resources, kind, key) for resources in self._resources)
         return next((item for item in found if isinstance(item, DictionaryObject)), None)

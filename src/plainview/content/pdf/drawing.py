@@ -2,8 +2,10 @@
 
 import ctypes
 import math
+from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,19 @@ _SOFT_HYPHENS = (0x02, 0xFFFE)
 # Left, top, right and bottom, in pixels. It may reach outside the page.
 type Box = tuple[float, float, float, float]
 type Pixels = NDArray[np.uint8]
+
+NO_BOX: Box = (0, 0, 0, 0)
+
+
+def _by_address(function: Any, result: Any, outputs: int = 0) -> Any:
+    """A function of a text page and an index that takes and gives pointers as numbers, which is quicker."""
+    prototype = ctypes.PYFUNCTYPE(result, ctypes.c_void_p, ctypes.c_int, *[ctypes.c_void_p] * outputs)
+    return ctypes.cast(function, prototype)
+
+
+_CODE_AT = _by_address(api.FPDFText_GetUnicode, ctypes.c_uint)
+_OBJECT_AT = _by_address(api.FPDFText_GetTextObject, ctypes.c_void_p)
+_BOX_AT = _by_address(api.FPDFText_GetCharBox, ctypes.c_int, outputs=4)
 
 
 @dataclass(eq=False, slots=True)
@@ -45,7 +60,7 @@ class Glyph:
     text: str
     run: Run | None = None
     placed: Placed | None = None
-    box: Box = (0, 0, 0, 0)
+    box: Box = NO_BOX
     hidden: str = ""
     # Part of a scan's text layer, but with nothing in the picture at its place.
     is_astray: bool = False
@@ -76,23 +91,20 @@ class Drawing:
     def glyphs(self) -> list[Glyph]:
         """In reading order. PDFium leaves out runs that have no width, and copies of the run before."""
         text_page = self._page.get_textpage()
-        raw = text_page.raw
-        left, right, bottom, top = (ctypes.c_double() for _ in range(4))
+        raw, count = _address(text_page.raw), text_page.count_chars()
+        codes = list(map(_CODE_AT, repeat(raw), range(count)))
+        owners = map(self.placed.get, map(_OBJECT_AT, repeat(raw), range(count)))
         glyphs: list[Glyph] = []
-        for index in range(text_page.count_chars()):
-            code = api.FPDFText_GetUnicode(raw, index)
+        for code, placed, box in zip(codes, owners, self._char_boxes(raw, count), strict=True):
             char = "" if code in _SOFT_HYPHENS else chr(min(code, 0x10FFFF))
             if char.isspace():
                 glyphs.append(Glyph(char))
             elif 0xDC00 <= code < 0xE000 and glyphs:
                 pair = (glyphs[-1].text + char).encode("utf-16", "surrogatepass")
                 glyphs[-1].text = pair.decode("utf-16", "replace")
-            elif placed := self.placed.get(_address(api.FPDFText_GetTextObject(raw, index))):
-                api.FPDFText_GetCharBox(raw, index, left, right, bottom, top)
+            elif placed:
                 placed.glyph_count += 1
-                glyphs.append(
-                    Glyph(char, placed.run, placed, self._box(left.value, bottom.value, right.value, top.value))
-                )
+                glyphs.append(Glyph(char, placed.run, placed, box))
         text_page.close()
         for glyph in glyphs:
             if "\ud800" <= glyph.text < "\ue000":
@@ -107,6 +119,16 @@ class Drawing:
         for handle in handles:
             api.FPDFPageObj_SetIsActive(handle, True)
         return np.array(bitmap.to_numpy(), dtype=np.uint8)
+
+    def _char_boxes(self, text_page: int, count: int) -> Iterable[Box]:
+        """What `_box` gives, for all of a page's characters at once."""
+        sides = np.zeros((4, count))
+        left, top, right, bottom = (range(row.ctypes.data, row.ctypes.data + row.nbytes, 8) for row in sides)
+        deque(map(_BOX_AT, repeat(text_page), range(count), left, right, bottom, top), maxlen=0)
+        is_finite = np.isfinite(sides).all(axis=0)
+        sides[::2] -= self._left
+        sides[1::2] = self._top - sides[1::2]
+        return zip(*np.where(is_finite, sides * self.scale, 0).tolist(), strict=True)
 
     def _walk(self, handles: Iterable[Any], matrix: pdfium.PdfMatrix) -> None:
         for handle in handles:
@@ -138,7 +160,7 @@ class Drawing:
 
     def _box(self, left: float, bottom: float, right: float, top: float) -> Box:
         if not math.isfinite(left + bottom + right + top):
-            return (0, 0, 0, 0)
+            return NO_BOX
         scale, x, y = self.scale, self._left, self._top
         return (left - x) * scale, (y - top) * scale, (right - x) * scale, (y - bottom) * scale
 

@@ -1,6 +1,5 @@
 """Cleans all text outside the pages' content: metadata, annotations, form values, outlines, tags and attachments."""
 
-import html
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -10,6 +9,7 @@ from pypdf.generic import ArrayObject, DictionaryObject, NameObject, PdfObject, 
 
 from plainview.content import sniff
 from plainview.content.charset import decode_text
+from plainview.content.entities import unescape
 from plainview.content.formats.mime import Cleaner
 from plainview.content.inspection import Inspection, within
 from plainview.content.labels import Label, has_words, token_label
@@ -114,7 +114,7 @@ def _entries(trailer: DictionaryObject) -> Iterator[tuple[_Holder, _Key, str, st
 
 def _without_markup(text: str) -> str:
     values = (value[1:-1] for value in _ATTRIBUTE.findall(text) if " " in value)
-    return html.unescape("\n".join(filter(None, map(str.strip, [*_TAG.split(text), *values]))))
+    return unescape("\n".join(filter(None, map(str.strip, [*_TAG.split(text), *values]))))
 
 
 def _set_text(holder: _Holder, key: _Key, text: str) -> None:

@@ -16,6 +16,8 @@ from plainview.content.prose import SENTENCE_WORDS, count_words
 from plainview.content.values import Finding, Kind, Treatment
 from plainview.content.wrapping import line_joint
 
+_SPACE = Glyph(" ")
+
 
 class _Text:
     """Some of a page's glyphs, read as one passage."""
@@ -29,7 +31,7 @@ class _Text:
                 space += glyph.text
             elif wanted(glyph):
                 if space and pieces:
-                    self.glyphs.append(Glyph(" "))
+                    self.glyphs.append(_SPACE)
                     pieces.append(line_joint(line, glyph.text) if "\n" in space else " ")
                 self.glyphs.append(glyph)
                 pieces.append(glyph.text)
@@ -61,8 +63,9 @@ class _Page:
     def __init__(self, inspection: Inspection, glyphs: Sequence[Glyph]) -> None:
         self._inspection = inspection
         self.seen = _Text(inspection, glyphs, lambda glyph: not glyph.hidden and not glyph.is_astray)
-        self._astray = _Text(inspection, glyphs, lambda glyph: glyph.is_astray)
-        self._hidden = _Text(inspection, glyphs, lambda glyph: glyph.hidden)
+        unseen = glyphs if any(glyph.hidden or glyph.is_astray for glyph in glyphs) else ()
+        self._astray = _Text(inspection, unseen, lambda glyph: glyph.is_astray)
+        self._hidden = _Text(inspection, unseen, lambda glyph: glyph.hidden)
 
     def unwanted(self) -> set[Glyph]:
         settings = self._inspection.settings

@@ -26,6 +26,7 @@ _NARROWEST_GLYPH = 0.5
 # Scripts without spaces are judged this many glyphs at a time.
 _LONGEST_WORD = 12
 _MAX_LAYERS = 6
+_FEW_PIXELS = 100
 _LAST_LATIN = "\u024f"
 _PAINTS_NOTHING = (api.FPDF_TEXTRENDERMODE_INVISIBLE, api.FPDF_TEXTRENDERMODE_CLIP)
 
@@ -43,10 +44,10 @@ def spread(pixels: Pixels) -> int:
 def words(glyphs: Sequence[Glyph]) -> Iterator[list[Glyph]]:
     """Stretches without space that are drawn in one style."""
     word: list[Glyph] = []
-    style = None
+    style = placed = None
     for glyph in glyphs:
-        placed = glyph.placed
-        next_style = placed and (placed.colour, placed.mode, round(placed.em))
+        is_same_run, placed = glyph.placed is placed, glyph.placed
+        next_style = style if is_same_run else placed and (placed.colour, placed.mode, round(placed.em))
         if word and (next_style != style or len(word) == _LONGEST_WORD):
             yield word
             word = []
@@ -77,8 +78,9 @@ class Sight:
     def why_hidden(self, word: Sequence[Glyph]) -> str:
         placed = word[0].placed
         assert placed
-        box = bounds(word)
-        if not region(self.bare, box, 0.01).size:
+        left, top, right, bottom = box = bounds(word)
+        is_inside = 0 <= left <= right < self._drawing.width - 1 and 0 <= top <= bottom < self._drawing.height - 1
+        if not is_inside and not region(self.bare, box, 0.01).size:
             return "off the page"
         if self._is_tiny(word, placed, box):
             return "too small to read"
@@ -94,6 +96,8 @@ class Sight:
         # A Type 3 font has a scale of its own, so its size says nothing.
         if placed.em < _SMALLEST_EM and syntax.entry(placed.run.state.font, "/Subtype") != "/Type3":
             return True
+        if min(width, height) >= _SMALLEST_LETTER and max(width, height) >= _NARROWEST_GLYPH * len(word):
+            return False
         letters = sum(glyph.text.isalnum() for glyph in word)
         is_squeezed = min(width, height) < _SMALLEST_LETTER or max(width, height) < _NARROWEST_GLYPH * letters
         return letters > 2 and min(width, height) > 0 and is_squeezed
@@ -102,7 +106,9 @@ class Sight:
         strongest = traces = 0
         for glyph in word:
             if glyph.placed and (ink := self._ink.get(glyph.placed)) is not None:
-                strength = int(region(ink, glyph.box).max(initial=0))
+                pixels = region(ink, glyph.box)
+                # For the few pixels of an ordinary glyph, a call into numpy costs more than the search.
+                strength = int(pixels.max()) if pixels.size > _FEW_PIXELS else max(pixels.tobytes(), default=0)
                 strongest, traces = max(strongest, strength), traces + (strength >= _TRACE)
                 if strongest >= _CONTRAST and 2 * traces >= len(word):
                     return True
@@ -121,7 +127,7 @@ class Sight:
 
 
 def bounds(glyphs: Sequence[Glyph]) -> Box:
-    lefts, tops, rights, bottoms = zip(*(glyph.box for glyph in glyphs), strict=True)
+    lefts, tops, rights, bottoms = zip(*[glyph.box for glyph in glyphs], strict=True)
     return min(lefts), min(tops), max(rights), max(bottoms)
 
 

@@ -8,7 +8,7 @@ import pypdfium2.raw as api
 from pypdf import PdfWriter
 
 from plainview.content.pdf.content import Contents
-from plainview.content.pdf.drawing import Drawing, Glyph
+from plainview.content.pdf.drawing import NO_BOX, Drawing, Glyph
 from plainview.content.pdf.runs import Run
 from plainview.content.pdf.scans import admit_text_layer
 from plainview.content.pdf.sight import Sight, words
@@ -56,6 +56,8 @@ class Survey:
             self.copies[index] = [glyph.run for glyph in unread if glyph.run and not glyph.hidden]
             unread = [glyph for glyph in unread if glyph.hidden]
             admit_text_layer(drawing, sight.bare, judged)
+        for glyph in glyphs:  # Boxes would take most of the memory of a long document.
+            glyph.box = NO_BOX
         drawn = {placed.run for placed in drawing.placed.values()}
         leaves = (leaf for run in self.runs_of(index) for leaf in run.leaves)
         unread += [Glyph("", run, hidden="never drawn") for run in leaves if run not in drawn]

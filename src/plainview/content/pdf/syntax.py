@@ -29,7 +29,7 @@ def operations(source: bytes) -> Iterator[tuple[bytes, int, int]]:
 
 
 def tokens(operands: bytes) -> list[bytes]:
-    return [token for match in _TOKEN.finditer(operands) if (token := match["token"])]
+    return [token for token, _ in _TOKEN.findall(operands) if token]
 
 
 def is_string(token: bytes) -> bool:
