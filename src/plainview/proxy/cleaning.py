@@ -11,6 +11,7 @@ from plainview.policy.decision import refusal
 from plainview.proxy.block_page import RISK_HEADER
 from plainview.proxy.exchange import Exchange, RefusedError
 from plainview.proxy.images import ImageScanner
+from plainview.proxy.pdfs import LongPdfs
 from plainview.proxy.runtime import Runtime
 from plainview.proxy.sheets import SheetFetcher
 from plainview.proxy.stage import Stage
@@ -26,6 +27,7 @@ class Cleaning(Stage):
         super().__init__(runtime)
         self._sheets = SheetFetcher()
         self._images = ImageScanner(runtime)
+        self._pdfs = LongPdfs(runtime, self._sheets)
 
     async def response(self, exchange: Exchange) -> None:
         response = exchange.response
@@ -60,6 +62,8 @@ class Cleaning(Stage):
             # It may be a document as well, by its label or by what follows its header.
             if cleaned.risk or _route(document) is Route.PASS:
                 return cleaned
+        if long_pdf := await self._pdfs.clean(exchange, document):
+            return long_pdf
         workers = self.runtime.workers
         if workers.idle > 1 and _may_have_halves(document):
             return await self._clean_in_halves(exchange, document)

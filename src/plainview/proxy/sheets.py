@@ -40,10 +40,10 @@ class SheetFetcher:
         self._cache: OrderedDict[_Key, _Cached] = OrderedDict()
         self._cached_bytes = 0
 
-    async def supply[T](self, page: Exchange, job: Callable[[Sheets], Awaitable[T]]) -> T:
-        """Run a job again with each set of sheets that it asks for. Raises TimeoutError past the policy's limit."""
+    async def supply[T](self, page: Exchange, job: Callable[[Sheets], Awaitable[T]], seconds: float = 0) -> T:
+        """Run a job again with each set of sheets that it asks for. Raises TimeoutError past the time-out."""
         sheets: dict[str, Document | None] = {}
-        async with asyncio.timeout(page.policy.content.timeout):
+        async with asyncio.timeout(seconds or page.policy.content.timeout):
             while True:
                 try:
                     return await job(sheets)

@@ -1,0 +1,118 @@
+"""docs/limits.md states the code's limits, input at a limit passes, and a refusal names the limit."""
+
+import gzip
+import json
+import re
+from functools import cache
+from pathlib import Path
+
+import pytest
+from pypdf import PdfWriter
+from support.cleaning import run
+from support.pdfs import form, pdf
+
+from plainview.content import count_pdf_pages, limits
+from plainview.content.codings import decompress
+from plainview.content.css import limits as css
+from plainview.content.pdf.specimen import saved
+from plainview.content.streams import Splitter
+from plainview.content.values import Document, UnreadableError
+from plainview.detect.scanner import MOST_LAYERS
+from plainview.policy import Policy
+from plainview.policy.encodings import MAX_DECODING_DEPTH
+from plainview.proxy.http_layer import MAX_HEAD_BYTES, MAX_REQUEST_BYTES
+from plainview.proxy.websocket_layer import MAX_MESSAGE_SIZE
+from plainview.proxy.worker import MAX_MEMORY_BYTES
+from plainview.replay.readers.flows import MAX_FLOW_BYTES
+from plainview.tasks.approvals import MAX_HELD_PER_TASK
+
+# By the words that start each row.
+IN_CODE = {
+    "Body of a response": limits.MAX_BODY_BYTES,
+    "Inflation": limits.MAX_BODY_BYTES,
+    "Content codings": limits.MAX_CODINGS,
+    "Body of a request": MAX_REQUEST_BYTES,
+    "Head": MAX_HEAD_BYTES,
+    "One event": limits.MAX_MESSAGE_BYTES,
+    "Tags": limits.MAX_NODES,
+    "Elements": limits.MAX_DEPTH,
+    "Documents": limits.MAX_EMBEDDING,
+    "Parts of a mail": limits.MAX_MAIL_DEPTH,
+    "Linked": css.MAX_SHEETS,
+    "Depth of `@import`": css.MAX_IMPORT_DEPTH,
+    "Characters of CSS": css.MAX_SHEET_CHARACTERS,
+    "Selectors": css.MAX_SELECTORS,
+    "Characters in one selector": css.MAX_SELECTOR_CHARACTERS,
+    "Characters that variables": css.MAX_VALUE_CHARACTERS,
+    "Nesting": css.MAX_NESTING,
+    "Steps": css.MAX_STEPS,
+    "Pages of a PDF for which": limits.PDF_PAGES_PER_TIMEOUT,
+    "Pages of a PDF": limits.MAX_PDF_PAGES,
+    "Drawing": limits.MAX_PDF_CONTENT_BYTES,
+    "Forms": limits.MAX_PDF_FORM_DEPTH,
+    "Pixels of a picture": limits.MAX_IMAGE_PIXELS,
+    "Pixels of all": limits.MAX_ANIMATION_PIXELS,
+    "Seconds": Policy().content.timeout,
+    "Memory": MAX_MEMORY_BYTES,
+    "Requests of one task": MAX_HELD_PER_TASK,
+    "Layers of encoding": MOST_LAYERS,
+    "Layers of escapes": MAX_DECODING_DEPTH,
+    "One flow": MAX_FLOW_BYTES,
+}
+UNITS = {"": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
+
+
+def test_the_page_states_the_limits_in_the_code():
+    page = (Path(__file__).parents[2] / "docs/limits.md").read_text("utf-8")
+    rows = re.findall(r"^\| (.+) \| ([\d,]+) ?(\w*) \|$", page, re.MULTILINE)
+    stated = {next(filter(what.startswith, IN_CODE)): int(n.replace(",", "")) * UNITS[unit] for what, n, unit in rows}
+    assert stated == IN_CODE and len(rows) == len(IN_CODE)
+    assert MAX_MESSAGE_SIZE == limits.MAX_MESSAGE_BYTES
+
+
+def repeated(wrap, times, value):
+    for _ in range(times):
+        value = wrap(value)
+    return value
+
+
+@cache
+def blank_pdf(pages):
+    writer = PdfWriter()
+    for _ in range(pages):
+        writer.add_blank_page(10, 10)
+    return saved(writer)
+
+
+def nested_forms(depth):
+    forms = [form("/X Do", f"/Resources << /XObject << /X {6 + n} 0 R >> >>") for n in range(depth - 1)]
+    return pdf("/X Do", *forms, form(""), resources="/XObject << /X 5 0 R >>")
+
+
+ATTEMPTS = {
+    "Inflation": lambda n: decompress(gzip.compress(bytes(n), 1), "gzip"),
+    "Content codings": lambda n: decompress(repeated(gzip.compress, n, b"a"), "gzip," * n),
+    "One event": lambda n: Splitter("text/event-stream").feed(b"a" * n + b"\n\n"),
+    "Elements": lambda n: run("<span>" * n + "a"),
+    "Documents": lambda n: run(repeated(lambda text: json.dumps([text]), n, "a").encode(), "application/json"),
+    "Parts of a mail": lambda n: run("Content-Type: message/rfc822\n\n" * (n - 1) + "\nHours", "message/rfc822"),
+    "Forms": lambda n: run(nested_forms(n), "application/pdf"),
+    "Pages of a PDF": lambda n: count_pdf_pages(Document(blank_pdf(n))),
+}
+
+
+@pytest.mark.parametrize("what", ATTEMPTS)
+def test_a_limit_is_the_most_that_passes(what):
+    limit = IN_CODE[what]
+    assert ATTEMPTS[what](limit)
+    with pytest.raises(UnreadableError, match=rf"\b({limit:,}|{limit >> 20} MiB)\b") as refusal:
+        ATTEMPTS[what](limit + 1)
+    assert refusal.value.code == "too-large"
+
+
+def test_a_long_pdf_passes_the_proxy_and_a_longer_one_refused(proxy, site):
+    body = blank_pdf(limits.PDF_PAGES_PER_TIMEOUT + 1)
+    reply = proxy.fetch(site.serve("/manual.pdf", body))
+    assert (reply.body, reply.headers["Plainview-Risk"]) == (body, "0")
+    reply = proxy.fetch(site.serve("/archive.pdf", blank_pdf(limits.MAX_PDF_PAGES + 1)))
+    assert reply.blocked == "too-large" and f"limit of {limits.MAX_PDF_PAGES:,}" in reply.text
