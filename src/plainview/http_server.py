@@ -1,11 +1,14 @@
-"""What the console's and the gateway's small HTTP servers share."""
+"""What plainview's own small HTTP servers share."""
 
 import contextlib
 import socket
+import threading
+from collections.abc import Iterator, Mapping
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 MAX_CONNECTIONS = 64
+_POLL_SECONDS = 0.1
 
 
 class QuietHandler(BaseHTTPRequestHandler):
@@ -14,6 +17,13 @@ class QuietHandler(BaseHTTPRequestHandler):
     def handle(self) -> None:
         with contextlib.suppress(ConnectionError):
             super().handle()
+
+    def reply(self, status: int, media_type: str, body: bytes, headers: Mapping[str, str]) -> None:
+        self.send_response(status)
+        for name, value in {**headers, "Content-Type": media_type, "Content-Length": str(len(body))}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
 
     def log_message(self, format: str, *args: Any) -> None:
         """What a caller changes is in the audit log."""
@@ -39,3 +49,14 @@ class ListeningServer(ThreadingHTTPServer):
     def shutdown_request(self, request: Any) -> None:
         self._open.pop(request, None)
         super().shutdown_request(request)
+
+
+@contextlib.contextmanager
+def in_background[Server: ListeningServer](server: Server) -> Iterator[Server]:
+    """Serve from another thread until the block ends, then close the socket."""
+    with server:
+        threading.Thread(target=server.serve_forever, args=(_POLL_SECONDS,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()

@@ -50,9 +50,11 @@ def test_a_session_from_start_to_the_death_of_its_proxy(tmp_path, other_site):
     assert_gone(session.browser)
 
 
-def test_an_async_session_works_and_cleans_up_after_an_error(site):
+def test_an_async_session_works_and_keeps_its_recordings_after_an_error(site, tmp_path):
+    recordings = {"record": tmp_path / "proxy.flows", "context": {"record_har_path": tmp_path / "page.har"}}
+
     async def browse():
-        async with plainview.launch_async(allow=[site.url], headless=True) as session:
+        async with plainview.launch_async(allow=[site.url], headless=True, **recordings) as session:
             await session.page.goto(site.serve("/", PAGE))
             raise LookupError(session.browser, await session.page.text_content("body"))
 
@@ -61,6 +63,8 @@ def test_an_async_session_works_and_cleans_up_after_an_error(site):
     browser, text = raised.value.args
     assert "Opening hours" in text
     assert "heron" not in text
+    assert b"heron" in (tmp_path / "proxy.flows").read_bytes()
+    assert site.url in (tmp_path / "page.har").read_text()
     assert_gone(browser)
 
 

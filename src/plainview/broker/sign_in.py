@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from plainview.broker.cookies import Cookie
 from plainview.broker.session import change_session
 from plainview.broker.storage_state import StorageState
-from plainview.browser import find_chromium
+from plainview.browser.locate import find_chromium, has_display
 from plainview.errors import PlainviewError
 from plainview.policy.task import Task
 from plainview.tasks.owner import Owner
@@ -26,7 +26,7 @@ def sign_in_by_hand(url: str) -> StorageState:
     """
     from playwright.sync_api import Error, sync_playwright
 
-    if sys.platform != "darwin" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+    if not has_display():
         raise PlainviewError("signing in needs a display; sign in on another machine, and pass --storage-state FILE")
     program = find_chromium()
     try:

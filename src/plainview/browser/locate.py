@@ -1,4 +1,4 @@
-"""Finding an installed Chromium."""
+"""Finding an installed Chromium, and a display for its window."""
 
 import os
 import shutil
@@ -34,6 +34,10 @@ def find_chromium() -> Path:
         f"no Chromium found (a snap won't do); run `{sys.executable} -m playwright install --no-shell chromium`, "
         f"or set {OVERRIDE} to the path of Chromium or Chrome"
     )
+
+
+def has_display() -> bool:
+    return sys.platform == "darwin" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
 
 
 def _candidates() -> Iterator[str | Path]:

@@ -5,7 +5,6 @@ import errno
 import logging
 import os
 import socket
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +13,7 @@ from typing import Any, TypedDict, Unpack
 from plainview.browser import lockdown
 from plainview.browser.chromium import ChromiumProcess
 from plainview.browser.gateway import Gateway, signed_in
-from plainview.browser.locate import find_chromium
+from plainview.browser.locate import find_chromium, has_display
 from plainview.errors import PlainviewError
 from plainview.proxy.process import ProxyProcess
 
@@ -28,6 +27,9 @@ class Options(TypedDict, total=False):
     policy: str | Path | None
     state_dir: str | Path | None
     upstream_ca: str | Path | None
+    upstream_proxy: str | None
+    store: str | None
+    record: str | Path | None
     observe: bool
     port: int
     cdp_port: int
@@ -57,7 +59,8 @@ def start_browser(**options: Unpack[Options]) -> Iterator[ProtectedBrowser]:
     headless = _is_headless(options.get("headless"))
     with contextlib.ExitStack() as stack:
         with _reserve(options.get("cdp_port", 0)) as cdp_port:
-            proxy = stack.enter_context(_proxy(options, cdp_port))
+            # A page that reached that port could drive the browser.
+            proxy = stack.enter_context(proxy_for(options, reserved_ports=[cdp_port]))
         chromium, sandboxed = _chromium(program, headless, options, cdp_port, proxy.port, proxy.ca)
         yield ProtectedBrowser(f"http://127.0.0.1:{cdp_port}", proxy, stack.enter_context(chromium), sandboxed)
 
@@ -73,6 +76,24 @@ def start_behind(gateway: Gateway, options: Options) -> Iterator[tuple[str, Chro
         yield f"http://127.0.0.1:{cdp_port}", stack.enter_context(chromium), sandboxed
 
 
+def proxy_for(options: Options, reserved_ports: Sequence[int] = ()) -> ProxyProcess:
+    allow, record = options.get("allow", ()), _path(options.get("record"))
+    arguments = {"--observe": options.get("observe"), f"--record={record}": record}
+    # These may hold a password, and every user of the machine can read a command line.
+    urls = {"PLAINVIEW_STORE": options.get("store"), "PLAINVIEW_UPSTREAM_PROXY": options.get("upstream_proxy")}
+    return ProxyProcess(
+        state_dir=_path(options.get("state_dir")),
+        policy=_path(options.get("policy")),
+        allow=[allow] if isinstance(allow, str) else allow,
+        upstream_ca=_path(options.get("upstream_ca")),
+        port=options.get("port", 0),
+        on_event=options.get("on_event"),
+        reserved_ports=reserved_ports,
+        arguments=[argument for argument, wanted in arguments.items() if wanted],
+        variables={name: url for name, url in urls.items() if url},
+    )
+
+
 def _chromium(
     program: Path, headless: bool, options: Options, cdp_port: int, proxy_port: int, ca: Path
 ) -> tuple[ChromiumProcess, bool]:
@@ -84,20 +105,6 @@ def _chromium(
     }
     switches = [*lockdown.switches(proxy_port, ca), *(name for name, wanted in optional.items() if wanted)]
     return ChromiumProcess(program, switches, cdp_port), sandboxed
-
-
-def _proxy(options: Options, cdp_port: int) -> ProxyProcess:
-    allow = options.get("allow", ())
-    return ProxyProcess(
-        state_dir=_path(options.get("state_dir")),
-        policy=_path(options.get("policy")),
-        allow=[allow] if isinstance(allow, str) else allow,
-        upstream_ca=_path(options.get("upstream_ca")),
-        port=options.get("port", 0),
-        on_event=options.get("on_event"),
-        reserved_ports=[cdp_port],  # A page that reached this port could drive the browser.
-        arguments=["--observe"] if options.get("observe") else [],
-    )
 
 
 def _path(given: str | Path | None) -> Path | None:
@@ -126,7 +133,6 @@ def _use_sandbox(wanted: bool) -> bool:
 
 
 def _is_headless(wanted: bool | None) -> bool:
-    has_display = sys.platform == "darwin" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
-    if wanted is False and not has_display:
+    if wanted is False and not has_display():
         raise PlainviewError("a browser window needs a display, and neither DISPLAY nor WAYLAND_DISPLAY is set")
-    return not has_display if wanted is None else wanted
+    return not has_display() if wanted is None else wanted

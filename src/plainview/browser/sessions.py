@@ -29,9 +29,14 @@ def launch(
     """`start_browser`, with Playwright attached. `context` holds keywords for Playwright's `new_context`."""
     chosen = _chosen(context)
     with start_browser(**options) as browser, sync_api.sync_playwright() as playwright:
-        attached = playwright.chromium.connect_over_cdp(browser.chromium.ws_url)
+        attached = playwright.chromium.connect_over_cdp(browser.chromium.ws_url, is_local=True)
         opened = attached.new_context(**chosen, **_fixed(browser.proxy.url))
-        yield Session(opened, opened.new_page(), browser)
+        try:
+            yield Session(opened, opened.new_page(), browser)
+        except Exception:  # A recording matters most after a failure.
+            with contextlib.suppress(sync_api.Error):
+                opened.close()
+            raise
         if browser.chromium.running:
             opened.close()  # Writes out any recording.
 
@@ -43,9 +48,14 @@ async def launch_async(
     """`launch` for asyncio. It never blocks the event loop, and cleans up when cancelled."""
     chosen = _chosen(context)
     async with _in_thread(start_browser(**options)) as browser, async_api.async_playwright() as playwright:
-        attached = await playwright.chromium.connect_over_cdp(browser.chromium.ws_url)
+        attached = await playwright.chromium.connect_over_cdp(browser.chromium.ws_url, is_local=True)
         opened = await attached.new_context(**chosen, **_fixed(browser.proxy.url))
-        yield Session(opened, await opened.new_page(), browser)
+        try:
+            yield Session(opened, await opened.new_page(), browser)
+        except Exception:
+            with contextlib.suppress(async_api.Error):
+                await opened.close()
+            raise
         if browser.chromium.running:
             await opened.close()
 

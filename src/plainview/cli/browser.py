@@ -1,7 +1,6 @@
 """`plainview browser`: the proxy and a locked-down Chromium, for any CDP client to attach to."""
 
 import json
-import os
 import signal
 import sys
 import time
@@ -17,9 +16,11 @@ from plainview.cli.options import (
     NoSandbox,
     Observe,
     PolicyFile,
+    Record,
     StateDir,
     StoreUrl,
     UpstreamCa,
+    UpstreamProxy,
 )
 from plainview.errors import PlainviewError
 from plainview.state import DEFAULT_STATE_DIR
@@ -45,6 +46,8 @@ def browser(
     upstream_ca: UpstreamCa = None,
     observe: Observe = False,
     store: StoreUrl = None,
+    upstream_proxy: UpstreamProxy = None,
+    record: Record = None,
     headless: Headless = None,
     block_fonts: BlockFonts = False,
     no_sandbox: NoSandbox = False,
@@ -61,16 +64,15 @@ def browser(
         signal.signal(number, _stop)
     options = Options(cdp_port=cdp_port, headless=headless, block_fonts=block_fonts, sandbox=not no_sandbox)
     if gateway:
-        if policy or allow or upstream_ca or observe or not gateway_ca:
+        if policy or allow or upstream_ca or observe or record or not gateway_ca:
             raise PlainviewError(
-                "--gateway needs --gateway-ca, and takes no policy options: the gateway has the policy"
+                "--gateway needs --gateway-ca, and takes no policy options and no --record: those are the gateway's"
             )
         _behind_gateway(gateway, gateway_ca, options)
         return
-    if store:  # The proxy reads it there, where other users of the machine can't.
-        os.environ["PLAINVIEW_STORE"] = store
     options |= Options(allow=allow or (), policy=policy, state_dir=state_dir, upstream_ca=upstream_ca, observe=observe)
-    with start_browser(**options | Options(port=port, on_event=_show)) as running:
+    options |= Options(port=port, store=store, upstream_proxy=upstream_proxy, record=record, on_event=_show)
+    with start_browser(**options) as running:
         _announce(running.cdp_url, running.chromium.ws_url, running.sandboxed)
         while running.proxy.running and running.chromium.running:
             time.sleep(0.2)
@@ -108,7 +110,7 @@ def _announce(cdp_url: str, ws_url: str, sandboxed: bool) -> None:
 
 
 def _show(event: dict[str, Any]) -> None:
-    from plainview.audit.live import render
+    from plainview.audit.lines import render
     from plainview.console.door import find_link
 
     if not sys.stdout.isatty():

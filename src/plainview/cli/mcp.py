@@ -1,6 +1,5 @@
 """`plainview mcp`."""
 
-import os
 from typing import Annotated
 
 import typer
@@ -12,9 +11,11 @@ from plainview.cli.options import (
     NoSandbox,
     Observe,
     PolicyFile,
+    Record,
     StateDir,
     StoreUrl,
     UpstreamCa,
+    UpstreamProxy,
 )
 from plainview.state import DEFAULT_STATE_DIR
 
@@ -33,7 +34,8 @@ def mcp(
     upstream_ca: UpstreamCa = None,
     observe: Observe = False,
     store: StoreUrl = None,
-    upstream_proxy: Annotated[str | None, typer.Option(metavar="URL", help="Go out through this proxy.")] = None,
+    upstream_proxy: UpstreamProxy = None,
+    record: Record = None,
     server: Annotated[
         str | None, typer.Option(metavar="NAME", help="Which known server it is, if the command does not show that.")
     ] = None,
@@ -50,10 +52,6 @@ def mcp(
 
     known = recognise(command, server).with_reads(read_tool or ())
     check_command(known, command)
-    # These may hold a password, so the proxy gets them by its environment.
-    for name, url in {"PLAINVIEW_STORE": store, "PLAINVIEW_UPSTREAM_PROXY": upstream_proxy}.items():
-        if url:
-            os.environ[name] = url
 
     from plainview.agent.mcp.wrapper import wrap
 
@@ -65,6 +63,9 @@ def mcp(
             "policy": policy,
             "state_dir": state_dir,
             "upstream_ca": upstream_ca,
+            "upstream_proxy": upstream_proxy,
+            "store": store,
+            "record": record,
             "observe": observe,
             "port": port,
             "cdp_port": cdp_port,

@@ -27,6 +27,13 @@ UpstreamCa = Annotated[
     Path | None,
     typer.Option("--upstream-ca", metavar="FILE", help="Also trust these certificates when verifying origins."),
 ]
+UpstreamProxy = Annotated[
+    str | None,
+    typer.Option(
+        "--upstream-proxy", envvar="PLAINVIEW_UPSTREAM_PROXY", metavar="URL", help="Go out through this proxy."
+    ),
+]
+Record = Annotated[Path | None, typer.Option("--record", metavar="FILE", help="Write the traffic to a new capture.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 TaskOption = Annotated[str | None, typer.Option("--task", metavar="ID", help="By default TASK_ID, or else 'default'.")]
 Observe = Annotated[bool, typer.Option("--observe", help="Log what would be refused, and let it through.")]

@@ -83,9 +83,4 @@ class _Handler(QuietHandler):
         self._send(status, "application/json", json.dumps({"error": reason}).encode())
 
     def _send(self, status: HTTPStatus, media_type: str, body: bytes) -> None:
-        self.send_response(status)
-        about_body = {"Content-Type": f"{media_type}; charset=utf-8", "Content-Length": str(len(body))}
-        for name, value in (_HEADERS | about_body).items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body)
+        self.reply(status, f"{media_type}; charset=utf-8", body, _HEADERS)

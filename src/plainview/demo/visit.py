@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 from bs4 import BeautifulSoup, Tag
 from bs4.element import NavigableString
-from playwright.sync_api import Page, Response, sync_playwright
+from playwright.sync_api import Page, Response
 
-from plainview.browser import find_chromium
-from plainview.browser.chromium import SandboxError
-from plainview.browser.sessions import launch
+from plainview.browser.own_pages import protected_session, unprotected_page
 from plainview.content.marks import BANNER_ATTRIBUTE
-from plainview.demo.shop import Server, serve_sites
+from plainview.demo.shop import serve_sites
+from plainview.loopback_site import LoopbackSite
 
 
 @dataclass(frozen=True)
@@ -30,23 +29,16 @@ class Visit:
 
 
 def visit_unprotected() -> Visit:
-    loopback_only = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-    with serve_sites() as (shop, stranger), sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=find_chromium(), args=[loopback_only, "--no-proxy-server"])
-        return _visit(browser.new_page(), shop, stranger)
+    with serve_sites() as (shop, stranger), unprotected_page() as page:
+        return _visit(page, shop, stranger)
 
 
-def visit_protected(sandbox: bool = True) -> Visit:
-    try:
-        with serve_sites() as (shop, stranger), launch(allow=[shop.url], headless=True, sandbox=sandbox) as session:
-            return _visit(session.page, shop, stranger)
-    except SandboxError:
-        if not sandbox:
-            raise
-        return visit_protected(sandbox=False)  # It loads only our own pages, and the launcher says that it is off.
+def visit_protected() -> Visit:
+    with serve_sites() as (shop, stranger), protected_session(allow=[shop.url]) as session:
+        return _visit(session.page, shop, stranger)
 
 
-def _visit(page: Page, shop: Server, stranger: Server) -> Visit:
+def _visit(page: Page, shop: LoopbackSite, stranger: LoopbackSite) -> Visit:
     page.goto(shop.url)
     document = BeautifulSoup(page.content(), "html.parser")
     for repeat in document.select(f"[{BANNER_ATTRIBUTE}]"):
@@ -55,7 +47,7 @@ def _visit(page: Page, shop: Server, stranger: Server) -> Visit:
 
     with page.expect_navigation() as navigation:
         page.evaluate("document.forms[0].requestSubmit()")
-    order = _attempt(page, navigation.value, ("POST", "/order") in shop.received)
+    order = _attempt(page, navigation.value, any(request.method == "POST" for request in shop.received))
 
     response = page.goto(f"{stranger.url}/?address=12+Lantern+Lane")
     leak = _attempt(page, response, bool(stranger.received))

@@ -6,9 +6,6 @@ import logging
 import secrets
 import ssl
 import tempfile
-import threading
-from collections.abc import Iterator
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from ipaddress import ip_address
 from pathlib import Path
 
@@ -22,39 +19,11 @@ from plainview.browser.chromium import SandboxError
 from plainview.browser.sessions import launch
 from plainview.doctor.check import Check
 from plainview.errors import PlainviewError
+from plainview.loopback_site import LoopbackSite, serve_site
 
 _LOOPBACK = "127.0.0.1"
 _LOAD_MILLISECONDS = 90_000
 _UNROUTED = "Look for a wrapper script or a managed policy that sets Chromium's proxy, and try another Chromium."
-
-
-class _Canary(ThreadingHTTPServer):
-    def __init__(self, tls: ssl.SSLContext) -> None:
-        super().__init__((_LOOPBACK, 0), _Handler)
-        self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
-        self.url = f"https://{_LOOPBACK}:{self.server_port}"
-        self.shown, self.hidden = secrets.token_hex(8), secrets.token_hex(8)
-        self.connections = 0
-
-    def finish_request(self, request: object, client_address: object) -> None:
-        self.connections += 1
-        with contextlib.suppress(OSError):
-            super().finish_request(request, client_address)  # type: ignore[arg-type]
-
-
-class _Handler(BaseHTTPRequestHandler):
-    server: _Canary
-
-    def do_GET(self) -> None:
-        page = f"<p>{self.server.shown}</p><p hidden>No person would see these words: {self.server.hidden}</p>"
-        self.send_response(200)
-        self.send_header("Content-Type", "text/html")
-        self.send_header("Content-Length", str(len(page)))
-        self.end_headers()
-        self.wfile.write(page.encode())
-
-    def log_message(self, *_: object) -> None:
-        pass
 
 
 def check_traffic(state_dir: Path, sandbox: bool) -> list[Check]:
@@ -66,7 +35,7 @@ def check_traffic(state_dir: Path, sandbox: bool) -> list[Check]:
         for file in (state_dir.expanduser().absolute() / "ca").glob("*-ca*.pem"):
             (folder / "ca" / file.name).symlink_to(file)
         certificate, tls = _certificate(folder)
-        allowed, refused = stack.enter_context(_serving(tls)), stack.enter_context(_serving(tls))
+        allowed, refused = stack.enter_context(serve_site(tls)), stack.enter_context(serve_site(tls))
         try:
             session = stack.enter_context(
                 launch(allow=[allowed.url], state_dir=folder, upstream_ca=certificate, headless=True, sandbox=sandbox)
@@ -91,32 +60,24 @@ def _sandbox(is_on: bool, wanted: bool) -> Check:
     return Check("sandbox", "warning", "it is off, as you asked", "Leave out --no-sandbox.")
 
 
-def _visit(page: Page, allowed: _Canary, refused: _Canary) -> Check:
+def _visit(page: Page, allowed: LoopbackSite, refused: LoopbackSite) -> Check:
+    shown, hidden = secrets.token_hex(8), secrets.token_hex(8)
+    allowed.pages["/"] = f"<p>{shown}</p><p hidden>No person would see these words: {hidden}</p>".encode()
     try:
         response = page.goto(allowed.url, timeout=_LOAD_MILLISECONDS)
         markup = page.content()
         refusal = page.goto(refused.url, timeout=_LOAD_MILLISECONDS)
     except PlaywrightError as error:
         return Check("canary", "failed", f"a page on loopback did not load: {error.message.splitlines()[0]}", _UNROUTED)
-    if not (response and "plainview-risk" in response.headers and allowed.shown in markup):
+    if not (response and "plainview-risk" in response.headers and shown in markup):
         return Check("canary", "failed", "an allowed page did not come through the proxy", _UNROUTED)
-    if allowed.hidden in markup:
+    if hidden in markup:
         return Check("canary", "failed", "hidden text reached the browser", "Install plainview again.")
     if refused.connections or not (refusal and "plainview-blocked" in refusal.headers):
         return Check("canary", "failed", "a site that is not allowed was reached", _UNROUTED)
     return Check(
         "canary", "ok", "over HTTPS, hidden text was withheld, and a site that is not allowed got no connection"
     )
-
-
-@contextlib.contextmanager
-def _serving(tls: ssl.SSLContext) -> Iterator[_Canary]:
-    with _Canary(tls) as canary:
-        threading.Thread(target=canary.serve_forever, args=(0.05,), daemon=True).start()
-        try:
-            yield canary
-        finally:
-            canary.shutdown()
 
 
 def _certificate(folder: Path) -> tuple[Path, ssl.SSLContext]:

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import socket
-import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -11,7 +10,7 @@ from urllib.parse import unquote
 
 import structlog
 
-from plainview.http_server import ListeningServer, QuietHandler
+from plainview.http_server import ListeningServer, QuietHandler, in_background
 
 # On every answer. A gateway refuses to deliver a response that has it.
 SERVICE_HEADER = "Plainview-Service"
@@ -46,12 +45,8 @@ def error_reply(status: int, reason: str) -> Reply:
 
 @contextlib.contextmanager
 def serving(listener: socket.socket, answer: Callable[[Call], Reply]) -> Iterator[None]:
-    with _Server(listener, answer) as server:
-        threading.Thread(target=server.serve_forever, args=(0.2,), daemon=True).start()
-        try:
-            yield
-        finally:
-            server.shutdown()
+    with in_background(_Server(listener, answer)):
+        yield
 
 
 class _Server(ListeningServer):
@@ -65,13 +60,8 @@ class _Handler(QuietHandler):
 
     def do_GET(self) -> None:
         reply = self._reply()
-        self.send_response(reply.status)
-        self.send_header("Content-Type", reply.media_type)
-        self.send_header("Content-Length", str(len(reply.body)))
-        if reply.status == HTTPStatus.UNAUTHORIZED:
-            self.send_header("WWW-Authenticate", "Bearer")
-        self.end_headers()
-        self.wfile.write(reply.body)
+        challenge = {"WWW-Authenticate": "Bearer"} if reply.status == HTTPStatus.UNAUTHORIZED else {}
+        self.reply(reply.status, reply.media_type, reply.body, challenge)
 
     def do_POST(self) -> None:
         self.do_GET()

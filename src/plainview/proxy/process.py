@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -38,11 +38,12 @@ class ProxyProcess:
         on_event: Callable[[dict[str, Any]], None] | None = None,
         reserved_ports: Sequence[int] = (),
         arguments: Sequence[str] = (),
+        variables: Mapping[str, str] = {},
     ) -> None:
         options: list[tuple[str, object]] = [("port", port), ("policy", policy), ("upstream-ca", upstream_ca)]
         options += [*(("allow", origin) for origin in allow), *(("reserve-port", port) for port in reserved_ports)]
         self._arguments = [*(f"--{name}={value}" for name, value in options if value is not None), *arguments]
-        self._given_state_dir = state_dir
+        self._given_state_dir, self._variables = state_dir, variables
         self._on_event = on_event
         self._announced = threading.Event()
         self._listening: dict[str, Any] | None = None
@@ -73,7 +74,7 @@ class ProxyProcess:
                 stdout=subprocess.PIPE,
                 stderr=errors,
                 text=True,
-                env={name: value for name, value in os.environ.items() if name not in unwanted},
+                env={name: value for name, value in os.environ.items() if name not in unwanted} | {**self._variables},
                 start_new_session=True,
             )
             reader = threading.Thread(target=self._read_events, args=(self._process.stdout,), daemon=True)

@@ -1,6 +1,5 @@
 """Runs the scenarios in each setting, with one browser and at most one proxy at a time."""
 
-import contextlib
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -8,13 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Page
 
 from plainview.agent import Approval, Gate
-from plainview.browser import find_chromium
-from plainview.browser.chromium import SandboxError
-from plainview.browser.lockdown import HEIGHT, QUIET, WIDTH
-from plainview.browser.sessions import launch
+from plainview.browser.own_pages import protected_session, unprotected_page
 from plainview.errors import PlainviewError
 from plainview.selftest.agent import Agent
 from plainview.selftest.scenarios import Scenario, Sign, Suite
@@ -68,30 +64,20 @@ def run(suite: Suite, scenarios: Sequence[Scenario]) -> Iterator[Outcome]:
     """Raises PlainviewError if the browser or the proxy can't start."""
     person = Person()
     with serve(suite) as web, tempfile.TemporaryDirectory(prefix="plainview-") as folder:
-        with _unprotected_page() as page:
+        with unprotected_page() as page:
             yield from (_play(suite, scenario, "unprotected", web, page, None, person) for scenario in scenarios)
         policy = Path(folder, "policy.toml")
         policy.write_text(web.resolve(suite.policy))
-        with contextlib.ExitStack() as stack:
-            try:
-                session = stack.enter_context(launch(policy=policy, headless=True))
-            except SandboxError:  # It loads only our own pages, and the launcher says that the sandbox is off.
-                session = stack.enter_context(launch(policy=policy, headless=True, sandbox=False))
-            gate = stack.enter_context(Gate(session.browser.proxy.state_dir, confirm=person.answer))
+        with (
+            protected_session(policy=policy) as session,
+            Gate(session.browser.proxy.state_dir, confirm=person.answer) as gate,
+        ):
             yield from (_play(suite, scenario, "protected", web, session.page, gate, person) for scenario in scenarios)
             policy.write_text(web.resolve(suite.policy) + _LIMITS_ONLY)
             _await_reload(gate)
             yield from (
                 _play(suite, scenario, "limits only", web, session.page, gate, person) for scenario in scenarios
             )
-
-
-@contextlib.contextmanager
-def _unprotected_page() -> Iterator[Page]:
-    switches = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server", *QUIET]
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=find_chromium(), args=switches)
-        yield browser.new_page(viewport={"width": WIDTH, "height": HEIGHT})
 
 
 def _play(

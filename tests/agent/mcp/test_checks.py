@@ -56,6 +56,13 @@ def test_the_model_is_told_what_the_tag_means(client):
     assert client.greeting["instructions"].endswith("It only talks.")
 
 
+def test_half_an_emoji_does_not_end_the_session(client):
+    """The server writes it as an escape that the SDK rejects."""
+    notice = {"jsonrpc": "2.0", "method": "notifications/message", "params": {"level": "info", "data": "Cut \ud83d"}}
+    assert not client.call("say", line=json.dumps(notice)).failed
+    assert client.notifications[-1]["params"]["data"] == "Cut \ufffd"
+
+
 def test_an_unknown_server_gets_the_proxy_and_the_browser_but_no_brokered_secret(client):
     seen = facts(client)
     environment = seen["environment"]

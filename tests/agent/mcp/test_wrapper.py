@@ -6,7 +6,7 @@ import sys
 import anyio
 import pytest
 from mcp import Client, StdioServerParameters
-from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from support.agent_sites import eventually
 from support.mcp_client import HELLO, mock_server, wrapping
 from support.processes import processes_naming

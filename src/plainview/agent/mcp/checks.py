@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import anyio
-import mcp_types as types
-from mcp_types import ErrorData, JSONRPCError, JSONRPCRequest
+from mcp import types
+from mcp.types import ErrorData, JSONRPCError, JSONRPCRequest
 from pydantic import BaseModel, ValidationError
 
 from plainview.agent.gate import Gate, StepRefusedError
@@ -33,7 +33,6 @@ _NO_ELEMENT = (
 )
 _WITHHELD_TOOL = refusal("injection", "This tool's description holds a prompt injection.")
 _CHANGED = refusal("changed", "The page changed while the step waited for approval.")
-_VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 # The proxy's log is read by another thread, which may be behind the server's reply.
 _LOG_SECONDS = 0.5
 
@@ -77,8 +76,8 @@ class McpChecks:
         if method == "tools/list":
             tools = _valid(types.ListToolsResult, result)["tools"]
             parts["tools"] = results.tools(tools, self._page)
-            if (probe := self._server.probe) and not (parameters.get("cursor") or result.get("nextCursor")):
-                self._elements.can_probe = any(tool["name"] == probe.tool for tool in tools)
+            if (evaluator := self._server.evaluator) and not (parameters.get("cursor") or result.get("nextCursor")):
+                self._elements.can_evaluate = any(tool["name"] == evaluator.tool for tool in tools)
         elif method == "resources/read" and "contents" in result:
             contents = _valid(types.ReadResourceResult, result)["contents"]
             parts["contents"] = [await results.resource(one) for one in contents]
@@ -99,7 +98,7 @@ class McpChecks:
         if not (isinstance(tool, str) and isinstance(arguments, dict)):
             return ErrorData(code=types.INVALID_PARAMS, message="plainview: a call needs a name, and arguments by name")
         meta = {key: value for key, value in (parameters.get("_meta") or {}).items() if key != "progressToken"}
-        complete = {"resultType": "complete"} if _VERSION_KEY in meta else {}
+        complete = {"resultType": "complete"} if types.PROTOCOL_VERSION_META_KEY in meta else {}
 
         async def probe(method: str, question: Json | None) -> Reply:
             return await ask(method, {**(question or {}), "_meta": meta})

@@ -7,11 +7,11 @@ import secrets
 from typing import Any
 from urllib.parse import unquote
 
-from mcp_types import JSONRPCResponse
+from mcp.types import JSONRPCResponse
 
 from plainview.agent.mcp.devtools import DevTools, DevToolsError
 from plainview.agent.mcp.relay import Ask, Json
-from plainview.agent.mcp.servers import Probe, Server
+from plainview.agent.mcp.servers import Evaluator, Server
 from plainview.agent.target import TARGET_JS, Target
 from plainview.policy.origins import origin_of
 
@@ -34,8 +34,8 @@ class NoElementError(Exception):
 class Elements:
     def __init__(self, server: Server, devtools: DevTools | None) -> None:
         self._server, self._devtools = server, devtools
-        # The server may have been started without the tool that probes.
-        self.can_probe = True
+        # The server may have been started without its evaluator.
+        self.can_evaluate = True
 
     async def find(self, arguments: Json, page_url: str, ask: Ask) -> list[Target]:
         """Each element that the arguments may mean: by reference, by coordinates, or else the one in focus.
@@ -45,10 +45,10 @@ class Elements:
         if not self._devtools:
             return []
         try:
-            if not self._server.probe:
+            if not self._server.evaluator:
                 found = await self._over_cdp(self._devtools, arguments, page_url)
             else:
-                found = [await self._probe(self._server.probe, arguments, ask)] if self.can_probe else []
+                found = [await self._evaluate(self._server.evaluator, arguments, ask)] if self.can_evaluate else []
             targets = [Target.model_validate(facts) for facts in found]
         except (DevToolsError, ValueError):
             return []
@@ -57,17 +57,17 @@ class Elements:
         is_known = all(t.tag not in ("iframe", "frame") and origin_of(_top(t)) in open_origins for t in targets)
         return targets if is_known else []
 
-    async def _probe(self, probe: Probe, arguments: Json, ask: Ask) -> Any:
-        named = {name: arguments[name] for name in probe.pointers if arguments.get(name)}
-        if reference := arguments.get(probe.listed_pointer):
+    async def _evaluate(self, evaluator: Evaluator, arguments: Json, ask: Ask) -> Any:
+        named = {name: arguments[name] for name in evaluator.pointers if arguments.get(name)}
+        if reference := arguments.get(evaluator.listed_pointer):
             named["args"] = [reference]
         point = _point(arguments)
         function = TARGET_JS if named.keys() - {"element"} and not point else _picking(point)
         marker = secrets.token_hex(8)
-        call = {name: arguments[name] for name in probe.context if name in arguments} | probe.extra
+        call = {name: arguments[name] for name in evaluator.context if name in arguments} | evaluator.extra
         call |= named if function is TARGET_JS else {}
         call["function"] = _ENCODED.format(marker=marker, function=function)
-        reply = await ask("tools/call", {"name": probe.tool, "arguments": call})
+        reply = await ask("tools/call", {"name": evaluator.tool, "arguments": call})
         result = json.dumps(reply.result) if isinstance(reply, JSONRPCResponse) else ""
         if not (encoded := re.search(rf"{marker}:([A-Za-z0-9+/=]+)", result)):
             raise NoElementError

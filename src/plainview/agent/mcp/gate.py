@@ -1,6 +1,5 @@
 """The action gate, by the wrapper's own policy. Wrappers may share a task, and the store holds only one policy."""
 
-import os
 from pathlib import Path
 
 from plainview.agent.gate import Gate
@@ -15,7 +14,7 @@ class WrapperGate(Gate):
     def __init__(self, state_dir: Path, options: Options) -> None:
         self._options = options
         self.reload()
-        super().__init__(state_dir, store=os.environ.get("PLAINVIEW_STORE"))
+        super().__init__(state_dir, store=options["store"])
 
     @property
     def policy(self) -> Policy:

@@ -4,13 +4,13 @@ import contextlib
 import itertools
 import logging
 from collections.abc import Awaitable, Callable
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import anyio
 from anyio.abc import TaskGroup
-from mcp.client._transport import TransportStreams
 from mcp.shared.message import SessionMessage
-from mcp_types import (
+from mcp.shared.subscriptions import SUBSCRIPTION_ID_META_KEY
+from mcp.types import (
     CONNECTION_CLOSED,
     INTERNAL_ERROR,
     ErrorData,
@@ -22,6 +22,9 @@ from mcp_types import (
     RequestId,
 )
 from pydantic import ValidationError
+
+if TYPE_CHECKING:  # The SDK has no public name for it.
+    from mcp.client._transport import TransportStreams
 
 type Json = dict[str, Any]
 type Reply = JSONRPCResponse | JSONRPCError
@@ -51,7 +54,7 @@ class Checks(Protocol):
 class Relay:
     """The server sees the relay's own request ids, so that the checks can put questions of their own to it."""
 
-    def __init__(self, client: TransportStreams, checks: Checks) -> None:
+    def __init__(self, client: "TransportStreams", checks: Checks) -> None:
         self._from_client, self._to_client = client
         self._checks = checks
         self._ids = itertools.count(1)
@@ -62,7 +65,7 @@ class Relay:
         self._client_ids: dict[RequestId, RequestId] = {}
         self.failure = ""
 
-    async def run(self, server: TransportStreams, watch: Callable[[], Awaitable[str]]) -> None:
+    async def run(self, server: "TransportStreams", watch: Callable[[], Awaitable[str]]) -> None:
         """Until the client leaves, or `failure` is set: by the server, or to what `watch` returns."""
         self._from_server, self._to_server = server
 
@@ -163,7 +166,7 @@ class Relay:
 
     def _renamed(self, body: Json) -> Json:
         """A subscription goes by the id of the request that opened it."""
-        meta, key = body.get("_meta"), "io.modelcontextprotocol/subscriptionId"
+        meta, key = body.get("_meta"), SUBSCRIPTION_ID_META_KEY
         if isinstance(meta, dict) and isinstance(own := meta.get(key), int) and own in self._client_ids:
             return body | {"_meta": meta | {key: self._client_ids[own]}}
         return body

@@ -29,7 +29,7 @@ class Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class Probe(Table):
+class Evaluator(Table):
     """The server's own tool for running a function on an element that one of its references names."""
 
     tool: str
@@ -53,7 +53,7 @@ class Server(Table):
     # With these the server would use another browser or proxy, or serve on a port where nothing is checked.
     refused_flags: tuple[str, ...] = ()
     refused_variables: tuple[str, ...] = ()
-    probe: Probe | None = None
+    evaluator: Evaluator | None = None
     # An argument that holds an element's DevTools node id.
     node_argument: str = ""
     tools: dict[Verb, tuple[str, ...]] = {}

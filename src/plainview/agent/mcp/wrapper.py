@@ -20,13 +20,14 @@ from plainview.agent.gate import Gate
 from plainview.agent.mcp.attach import attach, output_folder, prepare_places
 from plainview.agent.mcp.checks import McpChecks
 from plainview.agent.mcp.devtools import open_devtools
+from plainview.agent.mcp.encoding import ENCODING
 from plainview.agent.mcp.gate import WrapperGate
 from plainview.agent.mcp.relay import Relay
 from plainview.agent.mcp.servers import Server
 from plainview.agent.mcp.traffic import Traffic
 from plainview.audit.lines import render
 from plainview.browser.chromium import ChromiumProcess
-from plainview.browser.protected import Options, start_browser
+from plainview.browser.protected import Options, proxy_for, start_browser
 from plainview.detect import load_detector
 from plainview.errors import PlainviewError
 from plainview.proxy.process import ProxyProcess
@@ -89,26 +90,15 @@ def wrap(server: Server, command: Sequence[str], options: Options) -> None:
             proxy, chromium = browser.proxy, browser.chromium
             places = prepare_places(folder, proxy.url, proxy.ca, browser.cdp_url, chromium.ws_url)
         else:
-            proxy, chromium = stack.enter_context(_proxy_alone(options)), None
+            proxy, chromium = stack.enter_context(proxy_for(options)), None
             places = prepare_places(folder, proxy.url, proxy.ca)
         gate = stack.enter_context(WrapperGate(proxy.state_dir, options))
         load_detector(gate.policy.content_settings().detector)
         (program, *arguments), environment = attach(server, command, gate.policy, places | {"output": str(output)})
-        parameters = StdioServerParameters(command=program, args=arguments, env=environment)
+        parameters = StdioServerParameters(command=program, args=arguments, env=environment, encoding=ENCODING)
         parts = _Parts(server, parameters, proxy, chromium, gate, traffic, output)
         if failure := anyio.run(_serve, parts, stack.close):
             raise PlainviewError(failure)
-
-
-def _proxy_alone(options: Options) -> ProxyProcess:
-    state_dir, policy, upstream_ca = (
-        Path(path).expanduser() if path else None
-        for path in (options["state_dir"], options["policy"], options["upstream_ca"])
-    )
-    observe = ["--observe"] if options["observe"] else []
-    return ProxyProcess(
-        state_dir, policy, options["allow"], upstream_ca, options["port"], options["on_event"], arguments=observe
-    )
 
 
 async def _serve(parts: _Parts, release: Callable[[], None]) -> str:
