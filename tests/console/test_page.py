@@ -7,7 +7,9 @@ from playwright.sync_api import expect
 from support.holding import HOLDING, held_request
 from support.proxy import running_proxy
 
+from plainview.agent import Gate, Step, StepRefusedError
 from plainview.console.door import find_link
+from plainview.content.values import Finding
 
 expect.set_options(timeout=30_000)
 MARKUP = "<img src=x onerror=\"document.title='run'\"><a href=//example.test>"
@@ -89,6 +91,17 @@ def test_the_timeline_shows_findings_and_refusals_as_text(console, proxy, site, 
     expect(timeline.get_by_text("A closed menu")).to_be_visible()
     press(console, "Clear taint")
     expect(console.locator(".task")).not_to_contain_text("tainted")
+
+
+def test_the_timeline_has_what_the_action_gate_refused_and_flagged(console, proxy):
+    with Gate(proxy.state_dir) as gate:
+        with pytest.raises(StepRefusedError):
+            gate.check(Step("click", "https://shop.example/", label="Empty basket"), intent=MARKUP)
+        gate.report([Finding("visible", "annotated", "", "", "Words in a picture", 5, ())], "https://shop.example/")
+    for chosen, texts in {"Refused": ["click", "Empty basket", MARKUP], "Flagged": ["Words in a picture"]}.items():
+        press(console, chosen)
+        for text in texts:
+            expect(console.locator("#timeline")).to_contain_text(text)
 
 
 def test_stop_everything_covers_later_tasks_until_a_person_resumes(console, proxy, site):

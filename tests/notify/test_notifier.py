@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from support.holding import HOLDING, held_request
 from support.proxy import eventually, running_proxy
 
+from plainview.agent import Gate, Step
 from plainview.errors import PlainviewError
 from plainview.notify import desktop
 from plainview.notify.webhook import Webhook
@@ -76,6 +77,15 @@ def test_a_webhook_that_hangs_delays_nothing_and_its_loss_is_logged(proxy, site,
         [lost] = eventually(lambda: proxy.audit("notification-lost"))
         assert (lost["approval"], reply.done()) == (held.id, False) and "307" in lost["reason"]
     assert site.targets == ["/page"] and "/elsewhere" not in other_site.targets
+
+
+def test_a_gate_logs_a_lost_notification_off_standard_output_and_keeps_no_thread(proxy, site, capsys, caplog):
+    hook = site.handle("/hook", lambda handler: handler.wfile.write(b"HTTP/1.1 404 X\r\n\r\n"))
+    proxy.reset(f'{HOLDING}notify.webhook = "{hook}"')
+    with Gate(proxy.state_dir, confirm=lambda _: eventually(lambda: "was lost" in caplog.text)) as gate:
+        assert gate.check(Step("click", site.url))
+    eventually(lambda: not any("_deliver" in thread.name for thread in threading.enumerate()))
+    assert capsys.readouterr().out == ""
 
 
 def test_a_webhook_is_tried_again_after_a_server_error(site):

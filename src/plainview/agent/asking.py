@@ -1,43 +1,83 @@
-"""Puts a held step into words for a person, and lets a host application answer in their place."""
+"""Puts a held step to a person, and waits for the answer."""
 
-import asyncio
 import contextlib
-import inspect
 import json
 import logging
 import secrets
-import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Generator
+from dataclasses import replace
 from urllib.parse import urlencode
 
-from plainview.agent.rules import trust_of_step
-from plainview.agent.step import Step
+import structlog
+
+from plainview.agent.rules import request_of, trust_of_step
+from plainview.agent.step import FORM_HEADERS, Step
 from plainview.audit.redaction import Redactor
 from plainview.errors import PlainviewError
+from plainview.notify import Notifier
 from plainview.policy import Decision, Policy, Request, Task
 from plainview.policy.describe import describe
-from plainview.tasks.approvals import LATE_SECONDS, Approval
+from plainview.tasks.approvals import LATE_SECONDS, MAX_HELD_PER_TASK, Approval, TooManyHeldError
 from plainview.tasks.owner import Owner
+from plainview.terminal import printable
 
 POLL_SECONDS = 0.1
-_FORM = {"content-type": "application/x-www-form-urlencoded"}
-
-type Confirm = Callable[[Approval], bool | Awaitable[bool]]
+_OUTCOMES = {"denied": "Its owner denied it.", "gone": "It was withdrawn.", "pending": "Nobody answered in time."}
 
 logger = logging.getLogger("plainview.agent")
 
 
-def approval_for(
-    owner: Owner, policy: Policy, task: Task, step: Step, request: Request, held: Decision, intent: str
-) -> Approval:
+class Asker:
+    """`where` is the option by which `plainview approvals` finds the task. Without one, nothing is printed."""
+
+    def __init__(self, owner: Owner, task_id: str, where: str) -> None:
+        self._owner, self._task_id, self._where = owner, task_id, where
+        # Left to itself, structlog would write to the host application's standard output.
+        self._notifier = Notifier(owner.audit, structlog.wrap_logger(logger, [structlog.processors.LogfmtRenderer()]))
+
+    def ask(
+        self, policy: Policy, step: Step, held: Decision, intent: str
+    ) -> Generator[None, None, Approval | Decision]:
+        """Yields whenever it has to wait. Returns the approval that was given, or else the refusal."""
+        approvals, task = self._owner.approvals, self._owner.tasks.get(self._task_id)
+        asked = _approval_for(self._owner, policy, task, step, held, intent)
+        try:
+            approval = approvals.ask(asked)
+        except TooManyHeldError:
+            return replace(held, verdict="block", reason=f"{held.reason} {MAX_HELD_PER_TASK} others are waiting.")
+        if approval.id == asked.id:
+            self._announce(policy, approval)
+        while (outcome := approvals.collect(approval)) == "pending" and time.time() < asked.deadline:
+            yield None
+        if outcome == "approved":
+            return approval
+        late = f"Run `plainview approvals approve {approval.id}`, and the same step will pass once. "
+        remedy = late + held.remedy if outcome == "pending" else held.remedy
+        return replace(held, verdict="block", reason=f"{held.reason} {_OUTCOMES[outcome]}", remedy=remedy)
+
+    def _announce(self, policy: Policy, approval: Approval) -> None:
+        fields = {name: getattr(approval, name) for name in ("task", "method", "url", "reason", "summary")}
+        self._owner.audit.append("held", approval=approval.id, **fields)
+        if self._where:
+            command = f"plainview approvals approve {approval.id} {self._where}"
+            logger.warning("plainview: %s It waits for: %s", printable(approval.summary), command)
+        # A webhook's address may be in the proxy's environment alone. The console shows the step all the same.
+        with contextlib.suppress(PlainviewError):
+            self._notifier.configure(policy.notify)
+        self._notifier(approval)
+
+
+def _approval_for(owner: Owner, policy: Policy, task: Task, step: Step, held: Decision, intent: str) -> Approval:
     now, redact = time.time(), Redactor(mask_personal_data=False).text
+    request = request_of(policy, task, step, now)
+    assert request, "a step with no origin is refused, not held"
     typed = "password" if "password" in step.kinds else "text"
     about = {"element": step.label, "leads to": step.destination, "around it": step.context, typed: step.text}
     about["the agent says"] = intent
     pairs = urlencode({f"({name})": value for name, value in about.items() if value}, errors="replace")
     # As a form, they are masked and cut to size as a request's fields are.
-    facts = Request("POST", request.origin, "/", _FORM, "&".join(filter(None, [pairs, step.fields])).encode())
+    facts = Request("POST", request.origin, "/", FORM_HEADERS, "&".join(filter(None, [pairs, step.fields])).encode())
     sent = describe(step.request, step.kinds, policy.actions.sensitive) if step.request else None
     kinds = f" ({', '.join(sorted(step.kinds))})" if step.kinds else ""
     summary = f"The step {step.name}{kinds} on {request.origin}." + (f" It will: {sent.summary}" if sent else "")
@@ -64,46 +104,3 @@ def approval_for(
         trust_level=str(trust_of_step(policy, task, step, now)),
         alerts=task.alerts,
     )
-
-
-class Answerer:
-    """Puts all that a task waits for, steps and requests alike, to a callback, one at a time. Only True approves."""
-
-    def __init__(self, owner: Owner, task_id: str, confirm: Confirm) -> None:
-        self._owner, self._task_id, self._confirm = owner, task_id, confirm
-        self._loop: asyncio.AbstractEventLoop | None = None
-        with contextlib.suppress(RuntimeError):
-            self._loop = asyncio.get_running_loop()
-        self._stopped = threading.Event()
-        self._answering = threading.Lock()
-        threading.Thread(target=self._watch, name="plainview-confirm", daemon=True).start()
-
-    def stop(self) -> None:
-        """A callback that is still waiting for its person is left behind, and its answer is dropped."""
-        with self._answering:
-            self._stopped.set()
-
-    def _watch(self) -> None:
-        while not self._stopped.wait(POLL_SECONDS):
-            # Someone else may answer first. Whatever else fails leaves the request unapproved.
-            with contextlib.suppress(PlainviewError, OSError):
-                waiting = (held for held in self._owner.approvals.pending() if held.task == self._task_id)
-                if held := next((held for held in waiting if held.deadline > time.time()), None):
-                    self._answer(held, self._ask(held))
-
-    def _answer(self, held: Approval, approved: bool) -> None:
-        with self._answering:
-            if not self._stopped.is_set():
-                self._owner.answer(held.id, "approved" if approved else "denied")
-
-    def _ask(self, held: Approval) -> bool:
-        try:
-            answer = self._confirm(held)
-            if inspect.isawaitable(answer):
-                waiting = asyncio.wait_for(answer, held.deadline - time.time())
-                loop = self._loop
-                answer = asyncio.run_coroutine_threadsafe(waiting, loop).result() if loop else asyncio.run(waiting)
-        except (Exception, asyncio.CancelledError):
-            logger.exception("plainview: the confirmation callback failed, which denies the request")
-            return False
-        return answer is True

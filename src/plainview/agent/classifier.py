@@ -6,7 +6,7 @@ from typing import Literal
 from urllib.parse import urlencode
 
 from plainview.agent import signs
-from plainview.agent.step import SENSITIVE, Step
+from plainview.agent.step import FORM_HEADERS, SENSITIVE, Step
 from plainview.agent.target import Form, Target
 from plainview.policy import Policy, Request
 from plainview.policy.classify import classify
@@ -14,7 +14,6 @@ from plainview.policy.origins import origin_of
 
 type Verb = Literal["click", "type", "press", "select"]
 
-_FORM_HEADERS = {"content-type": "application/x-www-form-urlencoded"}
 _MOVING_KEYS = frozenset({"ArrowDown", "ArrowUp", "ArrowLeft", "ArrowRight", "PageDown", "PageUp", "Home", "End"})
 _ENTER = re.compile(r"(?:^|\+)(?:Enter|NumpadEnter|Return|\r|\n)$", re.IGNORECASE)
 _SPACE = re.compile(r"(?:^|\+)(?:Space| )$", re.IGNORECASE)
@@ -125,13 +124,13 @@ def _submit(policy: Policy, step: Step, target: Target, form: Form) -> Step:
         return _named(step, step.name)
     data = urlencode([(field.name, field.value) for field in form.fields if field.name])
     if form.method == "post":
-        request = Request.to("POST", address, _FORM_HEADERS, data.encode())
+        request = Request.to("POST", address, FORM_HEADERS, data.encode())
     else:
         request = Request.to("GET", f"{re.split('[?#]', address)[0]}?{data}")
     sending = _sending(policy, replace(step, destination=address), request)
     if not (sending.request or form.action or form.method):
         # A form that names no action and no method is one that a script sends.
-        guess = Request.to("POST", f"{request.origin}/", _FORM_HEADERS, data.encode())
+        guess = Request.to("POST", f"{request.origin}/", FORM_HEADERS, data.encode())
         sending = replace(sending, kinds=sending.kinds | classify(policy.actions, guess).sensitive)
     placeholders = {each.placeholder for each in policy.credentials}
     if any(field.type == "password" and field.value not in placeholders for field in filled):

@@ -3,42 +3,38 @@
 import asyncio
 import contextlib
 import hashlib
-import secrets
 import shlex
 import time
 from collections.abc import Generator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Self, cast
 
 from plainview.agent.alerts import find_alert
-from plainview.agent.asking import POLL_SECONDS, Answerer, Confirm, approval_for, logger
+from plainview.agent.asking import POLL_SECONDS, Asker
+from plainview.agent.confirming import Answerer, Confirm
+from plainview.agent.handover import charged_for
 from plainview.agent.isolation import PageContent, Trust
-from plainview.agent.rules import decide_step, request_of
+from plainview.agent.rules import decide_step
 from plainview.agent.step import Step
 from plainview.audit import AuditLog, AuditSettings
 from plainview.content.values import Finding
 from plainview.detect.values import ALERT_RISK
 from plainview.errors import PlainviewError
-from plainview.notify import Notifier
 from plainview.policy import Decision, Policy, Task
 from plainview.policy.actions import has_budget, trust_in
 from plainview.policy.origins import Origin, origin_of
-from plainview.policy.task import Alert, Handover
+from plainview.policy.task import Alert
 from plainview.state import DEFAULT_STATE_DIR, prepare_state_dir
 from plainview.tasks import Approval, open_store
-from plainview.tasks.approvals import MAX_HELD_PER_TASK, TooManyHeldError
 from plainview.tasks.owner import Owner
 from plainview.tasks.published import published_policy
 from plainview.tasks.registry import task_id_or_default
-from plainview.terminal import printable
 
-HANDOVER_SECONDS = 15
 MAX_LOGGED = 1000
 MAX_FINDINGS = 20
 # Stands for a page with no origin, which can taint a task all the same.
 _NOWHERE = Origin("http", "unknown.invalid", 80)
-_OUTCOMES = {"denied": "Its owner denied it.", "gone": "It was withdrawn.", "pending": "Nobody answered in time."}
 
 
 class StepRefusedError(PlainviewError):
@@ -69,16 +65,13 @@ class Gate:
     ) -> None:
         folder = prepare_state_dir(Path(state_dir))
         self.task_id = task_id_or_default(task)
-        self._folder, self._has_callback = folder, confirm is not None
         self._last_read: dict[str, str] = {}
         with contextlib.ExitStack() as stack:
             self._store = stack.enter_context(contextlib.closing(open_store(folder, store)))
-            kept = self.policy.audit
-            settings = AuditSettings(
-                kept.rotate_mb << 20, kept.retention_days, mask_personal_data=kept.mask_personal_data
-            )
-            self.owner = Owner(self._store, stack.enter_context(AuditLog(folder, settings)))
-            self._notifier = Notifier(self.owner.audit)
+            audit = stack.enter_context(AuditLog(folder, AuditSettings.of(self.policy)))
+            self.owner = Owner(self._store, audit)
+            where = "--store URL" if self._store.remote else f"--state-dir {shlex.quote(str(folder))}"
+            self._asker = Asker(self.owner, self.task_id, "" if confirm else where)
             if confirm:
                 stack.callback(Answerer(self.owner, self.task_id, confirm).stop)
             self._cleanup = stack.pop_all()
@@ -164,7 +157,8 @@ class Gate:
             self.owner.audit.redactor.add(step.text.strip())
         decision = self._settle(step, None)
         if was_held := decision.verdict == "hold":
-            decision = yield from self._holding(step, decision, intent)
+            answer = yield from self._asker.ask(self.policy, step, decision, intent)
+            decision = self._settle(step, answer) if isinstance(answer, Approval) else answer
         self._log(step, decision, intent, content)
         if not decision.allowed:
             raise StepRefusedError(step, decision)
@@ -183,59 +177,10 @@ class Gate:
                 rule, spends = f"approval {approval.id}", has_budget(policy, task)
                 decision = Decision("allow", reason="It was approved.", rule=rule, spends=spends)
             decisions.append(decision)
-            request = request_of(policy, task, step, now) if decision.allowed else None
-            if not request or not (decision.spends or approval):
-                return task
-            covered = approval if step.sends else None
-            handover = Handover(
-                id=secrets.token_hex(4),
-                origin=str(request.origin),
-                page=str(origin_of((step.origins or [step.url])[0])),
-                path=request.path if step.request else None,
-                expires=now + HANDOVER_SECONDS,
-                paid=decision.spends,
-                elevation_id=decision.elevation_id,
-                approval=covered.id if covered else None,
-                kinds=covered.kinds if covered else (),
-                alerts_until=max((alert.time for alert in covered.alerts), default=0) if covered else 0,
-            )
-            task = task.but(handovers=[*(kept for kept in task.handovers if kept.expires > now), handover])
-            return task.charged(decision.elevation_id) if decision.spends else task
+            return charged_for(policy, task, step, decision, approval, now)
 
         self.owner.tasks.change(self.task_id, settle)
         return decisions[-1]
-
-    def _holding(self, step: Step, held: Decision, intent: str) -> Generator[None, None, Decision]:
-        owner, policy = self.owner, self.policy
-        task = owner.tasks.get(self.task_id)
-        request = request_of(policy, task, step, time.time())
-        assert request, "a step with no origin is refused, not held"
-        asked = approval_for(owner, policy, task, step, request, held, intent)
-        try:
-            approval = owner.approvals.ask(asked)
-        except TooManyHeldError:
-            return replace(held, verdict="block", reason=f"{held.reason} {MAX_HELD_PER_TASK} others are waiting.")
-        if approval.id == asked.id:
-            self._announce(approval)
-        while (outcome := owner.approvals.collect(approval)) == "pending" and time.time() < asked.deadline:
-            yield None
-        if outcome == "approved":
-            return self._settle(step, approval)
-        late = f"Run `plainview approvals approve {approval.id}`, and the same step will pass once. "
-        remedy = late + held.remedy if outcome == "pending" else held.remedy
-        return replace(held, verdict="block", reason=f"{held.reason} {_OUTCOMES[outcome]}", remedy=remedy)
-
-    def _announce(self, approval: Approval) -> None:
-        fields = {name: getattr(approval, name) for name in ("task", "method", "url", "reason", "summary")}
-        self.owner.audit.append("held", approval=approval.id, **fields)
-        if not self._has_callback:
-            place = "--store URL" if self._store.remote else f"--state-dir {shlex.quote(str(self._folder))}"
-            command = f"plainview approvals approve {approval.id} {place}"
-            logger.warning("plainview: %s It waits for: %s", printable(approval.summary), command)
-        # A webhook's address may be in the proxy's environment alone. The approvals page shows the step all the same.
-        with contextlib.suppress(PlainviewError):
-            self._notifier.configure(self.policy.notify)
-        self._notifier(approval)
 
     def _log(self, step: Step, decision: Decision, intent: str, content: str | None) -> None:
         seen = self._last_read if content is None else self._last_read | {"content_sha256": _hash(content)}
@@ -248,7 +193,6 @@ class Gate:
         }
         self.owner.audit.append(
             "step",
-            durable=False,
             task=self.task_id,
             url=step.url,
             action=step.name,

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 
 from plainview.policy import Request
+from plainview.policy.body import FORM
 
+FORM_HEADERS = {"content-type": FORM}
 # These only read, so every mode and every level of trust permits them.
 READS = frozenset({"click_link", "navigate", "read", "screenshot", "scroll"})
 # The name of a step that is of a sensitive kind. Of several kinds, the first here names it.

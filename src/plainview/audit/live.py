@@ -18,8 +18,6 @@ from plainview.audit.format import timestamp
 from plainview.audit.lines import render, show, wants_colour
 from plainview.audit.redaction import Redactor
 
-__all__ = ["configure_logging", "render"]
-
 # The owner needs these as they are, and none comes from a page.
 _VERBATIM_WHEN_LISTENING = ("url", "ca", "state_dir", "console", "admin", "status")
 _PATIENCE_SECONDS = 1

@@ -1,6 +1,10 @@
 """What the owner can choose about the audit log."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    from plainview.policy import Policy
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,3 +15,8 @@ class AuditSettings:
     # An append this long after the last checkpoint adds a new one.
     checkpoint_seconds: float = 60
     mask_personal_data: bool = True
+
+    @classmethod
+    def of(cls, policy: "Policy") -> Self:
+        audit = policy.audit
+        return cls(audit.rotate_mb << 20, audit.retention_days, mask_personal_data=audit.mask_personal_data)

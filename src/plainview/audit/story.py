@@ -9,7 +9,7 @@ from plainview.terminal import printable
 
 MAX_CHAPTERS = 50
 MAX_DEEDS = 12
-_PASSIVE_STEPS = ("read", "scroll", "screenshot")
+PASSIVE_STEPS = ("read", "scroll", "screenshot")
 
 
 @dataclass
@@ -56,7 +56,7 @@ class Story:
 def _deed(entry: Event) -> str:
     request = f"{_said(entry, 'method')} {_said(entry, 'url')}"
     match entry["event"]:
-        case "step" if entry.get("action") not in _PASSIVE_STEPS:
+        case "step" if entry.get("action") not in PASSIVE_STEPS:
             why = f", saying “{_said(entry, 'intent')}”" if entry.get("intent") else ""
             end = f": refused ({_said(entry, 'code')})" if entry.get("outcome") == "refused" else ""
             return f"{step_line(entry)}{why}{end}"

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from plainview.cli.options import Allow, Observe, PolicyFile, StateDir, StoreUrl, UpstreamCa
+from plainview.cli.options import Allow, Observe, PolicyFile, Record, StateDir, StoreUrl, UpstreamCa, UpstreamProxy
 from plainview.errors import PlainviewError
 from plainview.gateway import settings
 from plainview.state import DEFAULT_STATE_DIR
@@ -45,14 +45,12 @@ def proxy(
     status_port: Annotated[int, _port("A gateway's health checks and metrics.")] = settings.STATUS_PORT,
     drain_delay: Annotated[float, _seconds("A gateway serves this long after SIGTERM.")] = settings.DRAIN_DELAY,
     drain_timeout: Annotated[float, _seconds("It then waits for requests in flight.")] = settings.DRAIN_TIMEOUT,
-    upstream_proxy: Annotated[
-        str | None, typer.Option(envvar="PLAINVIEW_UPSTREAM_PROXY", metavar="URL", help="Go out through this proxy.")
-    ] = None,
+    upstream_proxy: UpstreamProxy = None,
     ca_cert: Annotated[
         Path | None, typer.Option(envvar="PLAINVIEW_CA_CERT", metavar="FILE", help="Sign with this CA of your own.")
     ] = None,
     ca_key: Annotated[Path | None, typer.Option(envvar="PLAINVIEW_CA_KEY", metavar="FILE", help="Its key.")] = None,
-    record: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the traffic to a new capture.")] = None,
+    record: Record = None,
     reserve_port: Annotated[list[int] | None, typer.Option(hidden=True)] = None,
     no_reload: Annotated[bool, typer.Option("--no-reload", hidden=True)] = False,
     until_eof: Annotated[bool, typer.Option(hidden=True)] = False,

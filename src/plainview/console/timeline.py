@@ -9,6 +9,7 @@ from plainview.audit import Position, read_new
 from plainview.audit.format import Entry
 from plainview.audit.lines import risk_of
 from plainview.audit.snapshot import snapshot
+from plainview.audit.story import PASSIVE_STEPS
 from plainview.detect.values import ALERT_RISK, NOTE_RISK
 
 # Of each kind, so that a page's hundred images can't push a refusal out of sight.
@@ -16,7 +17,12 @@ KEPT_OF_A_KIND = 100
 KEPT_TASKS = 100
 _URL_CHARACTERS = 2000
 _SHOWN = ("seq", "time", "event", "method", "url", "status", "code", "reason", "remedy", "summary", "risk", "error")
-_KINDS = {"held": "held", "approved": "approved", "denied": "denied", "action": "action", "tainted": "alert"}
+_KINDS = {name: name for name in ("held", "approved", "denied", "action")} | {
+    "tainted": "alert",
+    "security-alert": "alert",
+}
+# What the proxy did with a request, and what the action gate found outside the proxy.
+_JUDGED = ("request", "message", "fetch", "flagged", "screenshot")
 
 
 class Timelines:
@@ -52,13 +58,20 @@ class Timelines:
 
 def _moment(entry: Entry) -> dict[str, Any]:
     moment = {name: entry[name] for name in (*_SHOWN, "withheld", "findings") if entry.get(name)}
+    if entry["event"] == "step":
+        moment |= {name: entry[name] for name in ("target", "intent") if entry.get(name)}
+        moment |= {"method": entry.get("action"), "url": entry.get("destination") or entry.get("url", "")}
     if "url" in moment:
         moment["url"] = str(moment["url"])[:_URL_CHARACTERS]
     return moment | {"kind": _kind(entry)}
 
 
 def _kind(entry: Entry) -> str:
-    if entry["event"] not in ("request", "message", "fetch"):
+    if entry["event"] == "step":
+        if entry.get("outcome") == "refused":
+            return "refused"
+        return "routine" if entry.get("action") in PASSIVE_STEPS else "step"
+    if entry["event"] not in _JUDGED:
         return _KINDS.get(entry["event"], "note")
     if entry.get("code") == "beacon" or entry["event"] == "fetch":
         return "routine"

@@ -48,7 +48,7 @@ class Runtime:
         """A gateway has no task of its own, since each request names one. Raises PlainviewError."""
         self.state_dir = state_dir
         self.task_id = "" if gateway else task_id_or_default()
-        self.audit = AuditLog(state_dir, _audit_settings(policy))
+        self.audit = AuditLog(state_dir, AuditSettings.of(policy))
         self.store = open_store(state_dir, store_url, resident=True)
         self.tasks = self._tasks_in(store_url)
         self.approvals = Approvals(self.store)
@@ -122,8 +122,3 @@ class Runtime:
         reason = "The store had lost the task. It was put back as this proxy last knew it, without its elevations."
         log.warning("task restored", task=task.id, reason=reason)
         self.audit.append("task-restored", durable=True, task=task.id, status=task.status, spent=task.spent)
-
-
-def _audit_settings(policy: Policy) -> AuditSettings:
-    audit = policy.audit
-    return AuditSettings(audit.rotate_mb << 20, audit.retention_days, mask_personal_data=audit.mask_personal_data)

@@ -6,7 +6,7 @@ import { address, button, byId, el, plural, show } from "./dom.js";
  * @typedef {{treatment: string, reason: string, text: string, risk: number, rules?: string[]}} Finding
  * @typedef {{seq: number, time: string, event: string, kind: string, method?: string, url?: string, code?: string,
  *   reason?: string, remedy?: string, summary?: string, error?: string, risk?: number, withheld?: number,
- *   findings?: Finding[]}} Moment
+ *   target?: string, intent?: string, findings?: Finding[]}} Moment
  */
 
 /** A title and a tint. @type {Record<string, string[]>} */
@@ -19,6 +19,7 @@ const KINDS = {
   approved: ["Approved", "green"],
   denied: ["Denied", "red"],
   action: ["Sent", "green"],
+  step: ["Step", ""],
   read: ["Read", ""],
   routine: ["Request", ""],
 };
@@ -68,6 +69,8 @@ function row(moment) {
         moment.method !== "GET" && moment.method && el("span.method", moment.method),
         moment.url && address(moment.url),
       ),
+      moment.target && el("p.faint", `Element: “${moment.target}”`),
+      moment.intent && el("p.faint", `The agent says: “${moment.intent}”`),
       explanation && el("p.faint", explanation),
       moment.remedy && el("details", el("summary", "How to allow it"), el("p.remedy", moment.remedy)),
       ...findings(moment),
