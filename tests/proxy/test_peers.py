@@ -44,6 +44,13 @@ def test_an_endless_chunk_line_is_cut(proxy, site):
     assert eventually(lambda: [entry["code"] for entry in proxy.audit() if entry["url"] == url]) == ["too-large"]
 
 
+def test_a_pages_sheets_are_not_gathered_without_bound(proxy, site):
+    sheet = site.serve("/a.css", b" " * 5 * MIB)
+    page = "".join(f'<link rel="stylesheet" href="{sheet}?{number}">' for number in range(100))
+    assert proxy.fetch(site.serve("/", f'{page}<p class="note">Opening hours')).blocked == "too-large"
+    assert len(site.received) < 20
+
+
 def test_a_film_waits_for_an_http2_client_that_has_paused(proxy, certificate):
     film = Flood.of("video/mp4", bytes(65536), FILM_START, limit=2 * PACED)
     with Site(tls=certificate[1]) as site, unread_http2_get(proxy, site.handle("/film", film)):

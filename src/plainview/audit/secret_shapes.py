@@ -4,6 +4,7 @@ import functools
 import re
 from collections.abc import Iterator
 
+from plainview.caching import cache_short
 from plainview.policy.key_formats import find_keys
 
 type Span = tuple[int, int]
@@ -54,7 +55,7 @@ def _secrecy(name: str) -> tuple[bool, bool]:
     return bool(_SECRET_NAME.search(words)), bool(_DOUBTFUL_NAME.search(words))
 
 
-@functools.lru_cache(maxsize=512)
+@cache_short(512, 256)
 def is_secret_name(name: str) -> bool:
     return _secrecy(name[-64:])[0]
 

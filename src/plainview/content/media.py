@@ -2,7 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+
+from plainview.caching import cache_short
 
 _VALUE = re.compile(r'(?:[^,"]+|"(?:[^"\\]|\\.)*+"?)++')
 _ESSENCE = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+/[\w!#$%&'*+.^`|~-]+)", re.ASCII)
@@ -48,7 +49,7 @@ def in_utf8(content_type: str) -> str:
     return f"{kept}; charset=utf-8"
 
 
-@lru_cache(maxsize=256)
+@cache_short(256, 1000)
 def media_type(content_type: str) -> MediaType:
     """Of several values, joined by commas, the last valid one counts."""
     found = MediaType()

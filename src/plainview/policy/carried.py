@@ -5,9 +5,9 @@ import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Literal
 
+from plainview.caching import cache_short
 from plainview.content.codings import decompress
 from plainview.content.values import UnreadableError
 from plainview.policy.cookies import cookies_sent
@@ -129,7 +129,7 @@ def _search_line(name: str, value: str, memory: Memory) -> list[Item]:
     return search_text(f"{name}: {value}".encode(errors="replace"), place, memory)
 
 
-@lru_cache(maxsize=512)
+@cache_short(512, 256)
 def is_credential_header(name: str) -> bool:
     return _CREDENTIAL_HEADER.fullmatch(name) is not None and not name.startswith(OWN_HEADERS)
 

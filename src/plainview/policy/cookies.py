@@ -9,6 +9,7 @@ from functools import lru_cache
 from importlib.resources import files
 from urllib.parse import unquote
 
+from plainview.caching import cache_short
 from plainview.policy.memory import SecretKind, digest
 
 _NAMES = tomllib.loads(files(__package__).joinpath("cookie_names.toml").read_text(encoding="utf-8"))
@@ -45,7 +46,7 @@ class Cookie:
         return digest("cookie", site, self.name, self.value)
 
 
-@lru_cache(maxsize=256)
+@cache_short(256, 8192)
 def cookies_sent(header: str, site: str) -> tuple[tuple[str, Cookie, bytes], ...]:
     """Each pair of a Cookie header as it stands, its cookie, and the fact that this site set it."""
     return tuple((pair, cookie := Cookie.parse(pair), cookie.was_set_by(site)) for pair in _pairs(header))
@@ -72,7 +73,7 @@ def is_session_like(name: str, also_public: tuple[str, ...]) -> bool:
     return _roles(name, also_public) == {"session"}
 
 
-@lru_cache(maxsize=2048)
+@cache_short(2048, 4096, lambda cookie: len(cookie.name) + len(cookie.value))
 def secrecy(
     cookie: Cookie, also_public: tuple[str, ...], *, http_only: bool = False, in_url: bool = False
 ) -> SecretKind | None:
@@ -91,7 +92,7 @@ def secrecy(
     return "cookie" if http_only else "identifier"
 
 
-@lru_cache(maxsize=2048)
+@cache_short(2048, 256)
 def _roles(name: str, also_public: tuple[str, ...]) -> frozenset[str]:
     if _public_names(also_public).match(name):
         return frozenset({"public"})

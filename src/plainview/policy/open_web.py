@@ -1,8 +1,8 @@
 """What `*` still allows once a task knows something, or may have been fooled: nothing that it could write itself."""
 
 import re
-from functools import lru_cache
 
+from plainview.caching import cache_short
 from plainview.policy.carried import OWN_HEADERS
 from plainview.policy.cookies import cookies_sent
 from plainview.policy.decision import Decision, refusal
@@ -93,7 +93,7 @@ def narrowed_headers(request: Request, memory: Memory) -> dict[str, str]:
     return {name: value for name, value in headers.items() if value}
 
 
-@lru_cache(maxsize=512)
+@cache_short(512, 256)
 def is_ordinary_header(name: str) -> bool:
     return name.startswith(OWN_HEADERS) or (_ORDINARY.fullmatch(name) is not None and "websocket" not in name)
 

@@ -3,10 +3,11 @@
 import ipaddress
 import re
 from dataclasses import dataclass
-from functools import lru_cache
 from urllib.parse import unquote
 
 import idna
+
+from plainview.caching import cache_short
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
 SCHEMES = {"http": "http", "https": "https", "ws": "http", "wss": "https"}
@@ -37,7 +38,7 @@ class Origin:
         return f"{self.scheme}://{self.authority}"
 
 
-@lru_cache(maxsize=4096)
+@cache_short(4096, MAX_HOST_LENGTH)
 def canonical_host(text: str) -> str:
     """Lower case, punycode, no final dot, and one spelling for each address. Raises ValueError."""
     if ":" in text:

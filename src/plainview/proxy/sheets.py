@@ -10,11 +10,13 @@ from urllib.parse import urljoin
 
 from mitmproxy import http
 
+from plainview.content.limits import MAX_BODY_BYTES
 from plainview.content.values import Document, MissingSheetsError, Sheets
 from plainview.policy import Request
 from plainview.policy.decide import check_origin
 from plainview.proxy.exchange import Exchange, RefusedError
 from plainview.proxy.fetch import fetch
+from plainview.proxy.http_layer import too_large
 
 MAX_REDIRECTS = 5
 MAX_CACHED_BYTES = 32 << 20
@@ -33,6 +35,7 @@ type _Key = tuple[tuple[str, str], ...]
 class _Cached:
     sheet: Document
     expires: float
+    size: int
 
 
 class SheetFetcher:
@@ -43,21 +46,33 @@ class SheetFetcher:
     async def supply[T](self, page: Exchange, job: Callable[[Sheets], Awaitable[T]], seconds: float = 0) -> T:
         """Run a job again with each set of sheets that it asks for. Raises TimeoutError past the time-out."""
         sheets: dict[str, Document | None] = {}
-        async with asyncio.timeout(seconds or page.policy.content.timeout):
-            while True:
-                try:
-                    return await job(sheets)
-                except MissingSheetsError as missing:
-                    sheets |= await self._fetch_all(page, missing.urls)
+        try:
+            async with asyncio.timeout(seconds or page.policy.content.timeout):
+                while True:
+                    try:
+                        return await job(sheets)
+                    except MissingSheetsError as missing:
+                        await self._fetch_all(page, missing.urls, sheets)
+        finally:
+            page.kept -= _size(sheets)
+            sheets.clear()
 
-    async def _fetch_all(self, page: Exchange, urls: Iterable[str]) -> dict[str, Document | None]:
-        turns = asyncio.Semaphore(_PARALLEL_FETCHES)
+    async def _fetch_all(self, page: Exchange, urls: Iterable[str], sheets: dict[str, Document | None]) -> None:
+        unfetched = iter(dict.fromkeys(url for url in urls if url not in sheets))
 
-        async def one(url: str) -> tuple[str, Document | None]:
-            async with turns:
-                return url, await self._follow(page, url)
+        async def fetch_on() -> None:
+            for url in unfetched:
+                sheets[url] = sheet = await self._follow(page, url)
+                page.kept += len(sheet.body) if sheet else 0
+                if _size(sheets) > MAX_BODY_BYTES:
+                    raise RefusedError(too_large("sum of the page's style sheets", MAX_BODY_BYTES))
 
-        return dict(await asyncio.gather(*map(one, urls)))
+        fetchers = [asyncio.create_task(fetch_on()) for _ in range(_PARALLEL_FETCHES)]
+        try:
+            await asyncio.gather(*fetchers)
+        finally:
+            for fetcher in fetchers:
+                fetcher.cancel()
 
     async def _follow(self, page: Exchange, url: str) -> Document | None:
         for _ in range(MAX_REDIRECTS + 1):
@@ -90,15 +105,20 @@ class SheetFetcher:
         control = headers.get("cache-control", "").lower()
         if (age := _MAX_AGE.search(control)) and "no-store" not in control and "no-cache" not in control:
             self._forget(key)
-            self._cache[key] = _Cached(sheet, time.monotonic() + min(int(age[1]), MAX_CACHE_SECONDS))
-            self._cached_bytes += len(sheet.body) + _ENTRY_OVERHEAD
+            size = len(sheet.body) + len(sheet.content_type) + sum(len(text) for _, text in key) + _ENTRY_OVERHEAD
+            self._cache[key] = _Cached(sheet, time.monotonic() + min(int(age[1]), MAX_CACHE_SECONDS), size)
+            self._cached_bytes += size
             while self._cached_bytes > MAX_CACHED_BYTES:
                 self._forget(next(iter(self._cache)))
         return sheet
 
     def _forget(self, key: _Key) -> None:
         if cached := self._cache.pop(key, None):
-            self._cached_bytes -= len(cached.sheet.body) + _ENTRY_OVERHEAD
+            self._cached_bytes -= cached.size
+
+
+def _size(sheets: Sheets) -> int:
+    return sum(len(sheet.body) for sheet in sheets.values() if sheet)
 
 
 def _sheet_request(page: Request, url: str) -> Request:

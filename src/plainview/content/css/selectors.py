@@ -1,7 +1,6 @@
 """Parsing selectors. One that Chromium would reject is rejected here, because it voids its whole rule."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 from plainview.content.css.limits import check_nesting
@@ -78,7 +77,7 @@ def parse_selectors(text: str) -> tuple[Selector, ...] | None:
         return None
 
 
-@lru_cache(maxsize=8192)
+@cached
 def _plain_compound(text: str) -> tuple[tuple[str, Compound], int]:
     names = text.replace(".", " .").replace("#", " #").split()
     weight = text.count("#") * _ID + text.count(".") * _CLASS + (text[0] not in ".#") * _TAG

@@ -1,9 +1,8 @@
 """Cutting CSS into pieces with regular expressions, which is many times quicker than tokenising it."""
 
 import re
-from collections.abc import Callable
-from functools import lru_cache, wraps
-from typing import Concatenate
+
+from plainview.caching import cache_short
 
 # Stands for a value that only a browser could work out. Nothing is ever hidden by it.
 UNKNOWN = "?"
@@ -12,7 +11,6 @@ ESCAPE = r"\\(?:[0-9a-fA-F]{1,6}[ \t\n]?|[^\n])"
 NAME = rf"(?:[-a-zA-Z0-9_]++|[^\x00-\x7f]|{ESCAPE})++"
 IDENTIFIER = rf"(?!-?[0-9]){NAME}"
 STRING = r""""(?:[^"\\\n]++|\\[\s\S])*+"?|'(?:[^'\\\n]++|\\[\s\S])*+'?"""
-
 _OPAQUE = re.compile(
     rf"""/\*[\s\S]*?(?:\*/|\Z)|{STRING}|\\[^0-9a-fA-F\n]"""
     r"""|\((?<=[uU][rR][lL]\()(?![ \t\n]*+["'])(?:[^)\\]++|\\[\s\S])*+\)?"""
@@ -30,17 +28,7 @@ _NO_SEMICOLON_INSIDE = re.compile(FLAT)
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _FUNCTION = re.compile(r"([-a-z0-9]*)\((.*)\)", re.DOTALL)
 LONGEST_CACHED = 1000
-
-
-def cached[**P, R](function: Callable[Concatenate[str, P], R]) -> Callable[Concatenate[str, P], R]:
-    """Remember results for short texts only, so that the cache is bounded in bytes as well as in entries."""
-    remembering: Callable[..., R] = lru_cache(maxsize=8192)(function)
-
-    @wraps(function)
-    def call(text: str, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return (remembering if len(text) <= LONGEST_CACHED else function)(text, *args, **kwargs)
-
-    return call
+cached = cache_short(8192, LONGEST_CACHED)
 
 
 def prepare(css: str) -> str:
