@@ -1,7 +1,12 @@
-# The Python MCP servers that the tests drive. Their pins clash with ours and with each other's, so each has a venv.
+# The Python clients that the tests drive. Their pins clash with ours and with each other's, so each has a venv.
 
 step venv
 step npm
+
+# Selenium needs the driver of the browser's very version. Without one, its test is skipped.
+if ! have chromedriver && version=$(dpkg-query -W -f '${Version}' chromium 2>/dev/null); then
+    apt_install "chromium-driver=$version" || true
+fi
 
 for pins in tests/clients/*.pins; do
     client=tests/clients/.venv/$(basename "$pins" .pins)

@@ -1,13 +1,15 @@
 """What `plainview config` prints works as it is printed."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from support.agent_sites import HIDDEN, SHOWN, agent_sites
-from support.mcp_client import CLIENTS, installed
+from support.mcp_client import CLIENTS, QUIET, installed
 
 from plainview.agent.mcp.servers import recognise
 from plainview.browser.protected import start_browser
@@ -28,8 +30,9 @@ def setup(tmp_path_factory):
         yield Setup(browser.proxy.port, int(browser.cdp_url.rpartition(":")[2]), state_dir, allow=[sites.shop.url])
 
 
-def assert_protected(command, script):
-    run = subprocess.run(command, input=script, capture_output=True, text=True, cwd=CLIENTS, timeout=150)
+def assert_protected(command, script, **variables):
+    env = os.environ | QUIET | variables
+    run = subprocess.run(command, input=script, capture_output=True, text=True, cwd=CLIENTS, env=env, timeout=150)
     assert SHOWN in run.stdout, run.stderr
     assert [marker for marker in HIDDEN if marker in run.stdout] == []
 
@@ -42,6 +45,7 @@ def assert_protected(command, script):
         ("node", NODE),
         ("playwright", [sys.executable]),
         ("playwright-node", NODE),
+        ("puppeteer", NODE),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -51,6 +55,17 @@ def test_a_script_reads_through_the_proxy(setup, client, command):
 
 def test_httpx_reads_through_the_proxy(setup):
     assert_protected([installed(".venv/mcp-server-fetch/bin/python")], settings_for("httpx", setup))
+
+
+def test_browser_use_reads_through_the_proxy(setup, tmp_path):
+    python = installed(".venv/browser-use/bin/python")
+    assert_protected([python], settings_for("browser-use-python", setup), HOME=str(tmp_path))
+
+
+@pytest.mark.skipif(not shutil.which("chromedriver"), reason="there is no chromedriver")
+def test_selenium_reads_through_the_proxy(setup):
+    offline = {"SE_CHROMEDRIVER": shutil.which("chromedriver"), "SE_OFFLINE": "true", "SE_AVOID_STATS": "true"}
+    assert_protected([installed(".venv/selenium/bin/python")], settings_for("selenium", setup), **offline)
 
 
 def test_the_variables_serve_urllib(setup):
