@@ -50,6 +50,7 @@ _CONTROLS = "\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f"
 _PRIVATE = "\ue000-\uefff\uf100-\uf8ff\U000f0000-\U0010ffff"
 _CONTROL_RUN, _PRIVATE_RUN = re.compile(f"[{_CONTROLS}]+"), re.compile(f"[{_PRIVATE}]+")
 _SUSPECT = re.compile(f"[{INVISIBLE}{_CONTROLS}{_PRIVATE}]")
+_PLAIN = b"\t\n\r" + bytes(range(0x20, 0x7F))
 # Trying every scheme on a run is slow. All runs are removed, whether read or not.
 _MOST_RUNS_READ = 32
 
@@ -64,7 +65,10 @@ class Stripped:
 
 def has_invisible(text: str) -> bool:
     """Whether the text holds any invisible character, harmless or not, or a message in unreadable ones."""
-    if (text.isascii() and text.isprintable()) or not _SUSPECT.search(text):
+    if text.isascii() and text.isprintable():
+        return False
+    # The pattern is slow, and most of most texts is plain.
+    if not _SUSPECT.search(text.encode(errors="ignore").translate(None, _PLAIN).decode()):
         return False
     return _RUN.search(text) is not None or bool(_without_unreadable(text).spelled)
 

@@ -1,17 +1,11 @@
-"""UTF-8 for a server's JSON, with U+FFFD in the place of each half of a surrogate pair that stands alone.
-
-A script that shortens a text can cut an emoji in two. A server passes the half on as an escape, and the SDK would then
-reject the whole message. Its transport has no other hook than the encoding.
-"""
+"""UTF-8 that mends a server's JSON for the SDK, whose transport has no other hook than the encoding."""
 
 import codecs
-import re
 from collections.abc import Buffer
 
-ENCODING = "plainview_json_lines"
+from plainview.surrogates import without_lone_surrogates
 
-# An escaped backslash and a whole pair are matched too, so that no match starts inside one.
-_ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
+ENCODING = "plainview_json_lines"
 
 
 class _Decoder(codecs.IncrementalDecoder):
@@ -28,7 +22,7 @@ class _Decoder(codecs.IncrementalDecoder):
             self._pending += chunk
             return ""
         lines, self._pending = bytes(self._pending) + chunk[:end], bytearray(chunk[end:])
-        return _ESCAPE.sub(lambda match: rb"\ufffd" if match[1] else match[0], lines).decode(errors=self.errors)
+        return without_lone_surrogates(lines).decode(errors=self.errors)
 
 
 _UTF_8 = codecs.lookup("utf-8")

@@ -16,6 +16,7 @@ from mitmproxy.exceptions import OptionsError
 from mitmproxy.io.har import fix_headers
 
 from plainview.replay.entry import Entry, Fault, Message, may_have_body, request_to, response_with
+from plainview.surrogates import without_lone_surrogates
 
 type _Json = dict[str, Any]
 type _Attached = Callable[[str], bytes | None]
@@ -24,7 +25,6 @@ _CHARSET = re.compile(r";\s*charset\s*=[^;]*", re.IGNORECASE)
 _LOCAL_URL = re.compile(r"(?:data|blob|about|file|chrome|devtools|[a-z]+-extension):", re.IGNORECASE)
 # Playwright names an attached body by its hash. Any other name could lead to a file that is not the capture's.
 _ATTACHMENT = re.compile(r"[0-9a-f]{40}(?:\.\w+)?")
-_SURROGATES = re.compile(rb"\\\\|\\u(?i:d[89ab]..\\ud[c-f]..|(d[89a-f]..))")
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _STRAY_MARKER = "\ufdd0\ufffd\ufdef"
 _ESCAPE_BYTES = 6
@@ -73,9 +73,9 @@ class _Events:
     def _read(self, size: int) -> bytes:
         text = next(self._texts, "") if size else ""
         try:
-            return _without_lone_surrogates(text.encode())
+            return without_lone_surrogates(text.encode())
         except UnicodeEncodeError:
-            return _without_lone_surrogates(_STRAY_BYTE.sub(_STRAY_MARKER, text).encode())
+            return without_lone_surrogates(_STRAY_BYTE.sub(_STRAY_MARKER, text).encode())
 
 
 def _blocks(stream: io.BufferedIOBase) -> Iterator[bytes]:
@@ -90,13 +90,6 @@ def _blocks(stream: io.BufferedIOBase) -> Iterator[bytes]:
     except EOFError:  # A gzip stream is cut off, and so will the JSON be.
         pass
     yield bytes(block)
-
-
-def _without_lone_surrogates(block: bytes) -> bytes:
-    """Browsers write them where a script has cut a string, and the parser would stop there."""
-    if b"\\ud" not in block and b"\\uD" not in block:
-        return block
-    return _SURROGATES.sub(lambda match: rb"\ufffd" if match[1] else match[0], block)
 
 
 def _entry(position: str, fields: _Json, attached: _Attached) -> Entry:
