@@ -36,12 +36,14 @@ def get(url: str, headers: dict[str, str] | None = None) -> bytes:
 
 def small_requests(origin: Origin, bodies: Bodies, count: int) -> list[bytes]:
     requests = []
-    for _ in range(count // 20):
+    for number in range(count // 20):
         kinds = [kind for share, *kind in _MIX for _ in range(share)]
         bodies.random.shuffle(kinds)
         headers = _BROWSER | {"Referer": f"{origin.url}/items/{bodies.name()}"}
         for path, destination, mode, accept, content_type, make, size in kinds:
-            url = origin.put(path.format(bodies.name()), Resource(content_type, make(bodies, size)))
+            resource = Resource(content_type, make(bodies, size))
+            is_compressed = number % 2 and destination != "image"
+            url = origin.put(path.format(bodies.name()), resource.compressed() if is_compressed else resource)
             requests.append(
                 get(url, headers | {"Accept": accept, "Sec-Fetch-Dest": destination, "Sec-Fetch-Mode": mode})
             )

@@ -2,7 +2,9 @@
 
 import asyncio
 import contextlib
+import gzip
 import ssl
+import uuid
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from email.utils import formatdate
@@ -18,9 +20,14 @@ class Resource:
     body: bytes
     # HTTP/1 only: the body is sent this many times over.
     repeat: int = 1
+    is_gzip: bool = False
+
+    def compressed(self) -> "Resource":
+        return Resource(self.content_type, gzip.compress(self.body, 4), is_gzip=True)
 
     def headers(self) -> list[tuple[str, str]]:
         return [
+            *([("content-encoding", "gzip")] if self.is_gzip else []),
             ("content-type", self.content_type),
             ("content-length", str(len(self.body) * self.repeat)),
             ("date", formatdate(usegmt=True)),
@@ -28,6 +35,9 @@ class Resource:
             ("etag", f'"{hash(self.body) % 2**64:016x}"'),
             ("cache-control", "public, max-age=3600"),
             ("x-content-type-options", "nosniff"),
+            ("strict-transport-security", "max-age=63072000; includeSubDomains; preload"),
+            ("permissions-policy", "camera=(), geolocation=(), microphone=()"),
+            ("x-request-id", str(uuid.uuid4())),
         ]
 
 

@@ -71,7 +71,9 @@ async def _running(command: list[str], *templates: str) -> AsyncIterator[Proxy]:
     with tempfile.TemporaryDirectory() as folder:
         command = [*command, *(template.format(port=port, folder=folder) for template in templates)]
         started = time.perf_counter()
-        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as process:
+        # mitmdump prints a traceback for each connection that is open when it stops.
+        errors = subprocess.DEVNULL if command[0] == _MITMDUMP[0] else None
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=errors) as process:
             try:
                 while not _is_listening(port):
                     if process.poll() is not None:
