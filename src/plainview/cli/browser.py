@@ -9,21 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from plainview.cli.options import (
-    Allow,
-    BlockFonts,
-    Headless,
-    NoSandbox,
-    Observe,
-    PolicyFile,
-    Record,
-    StateDir,
-    StoreUrl,
-    UpstreamCa,
-    UpstreamProxy,
-)
+from plainview.cli.options import ChromiumOptions, ExtraOptions, ProxyOptions, port_option, with_groups
 from plainview.errors import PlainviewError
-from plainview.state import DEFAULT_STATE_DIR
 
 if TYPE_CHECKING:
     from plainview.browser.protected import Options
@@ -35,22 +22,14 @@ def register(app: typer.Typer) -> None:
     app.command()(browser)
 
 
+@with_groups
 def browser(
-    cdp_port: Annotated[
-        int, typer.Option(min=0, max=65535, metavar="N", help="Where clients attach; 0 picks a free port.")
-    ] = 9222,
-    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The proxy's port; 0 picks a free one.")] = 0,
-    state_dir: StateDir = DEFAULT_STATE_DIR,
-    policy: PolicyFile = None,
-    allow: Allow = None,
-    upstream_ca: UpstreamCa = None,
-    observe: Observe = False,
-    store: StoreUrl = None,
-    upstream_proxy: UpstreamProxy = None,
-    record: Record = None,
-    headless: Headless = None,
-    block_fonts: BlockFonts = False,
-    no_sandbox: NoSandbox = False,
+    cdp_port: Annotated[int, port_option("Where clients attach; 0 picks a free port.")] = 9222,
+    port: Annotated[int, port_option("The proxy's port; 0 picks a free one.")] = 0,
+    *,
+    common: ProxyOptions,
+    extra: ExtraOptions,
+    chromium: ChromiumOptions,
     gateway: Annotated[
         str | None,
         typer.Option(metavar="URL", help="Use this gateway as TASK_ID, with TASK_PASSWORD, and start no proxy."),
@@ -62,16 +41,15 @@ def browser(
 
     for number in STOP_SIGNALS:
         signal.signal(number, _stop)
-    options = Options(cdp_port=cdp_port, headless=headless, block_fonts=block_fonts, sandbox=not no_sandbox)
+    options = Options(cdp_port=cdp_port) | chromium.for_launcher()
     if gateway:
-        if policy or allow or upstream_ca or observe or record or not gateway_ca:
+        if common.policy or common.allow or common.upstream_ca or common.observe or extra.record or not gateway_ca:
             raise PlainviewError(
                 "--gateway needs --gateway-ca, and takes no policy options and no --record: those are the gateway's"
             )
         _behind_gateway(gateway, gateway_ca, options)
         return
-    options |= Options(allow=allow or (), policy=policy, state_dir=state_dir, upstream_ca=upstream_ca, observe=observe)
-    options |= Options(port=port, store=store, upstream_proxy=upstream_proxy, record=record, on_event=_show)
+    options |= common.for_launcher() | extra.for_launcher() | Options(port=port, on_event=_show)
     with start_browser(**options) as running:
         _announce(running.cdp_url, running.chromium.ws_url, running.sandboxed)
         while running.proxy.running and running.chromium.running:

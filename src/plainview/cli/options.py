@@ -1,12 +1,18 @@
 """Options that several commands share."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
+from plainview.state import DEFAULT_STATE_DIR
+
 if TYPE_CHECKING:
+    from plainview.browser.protected import Options
     from plainview.tasks.owner import Owner
 
 StateDir = Annotated[
@@ -44,6 +50,72 @@ BlockFonts = Annotated[bool, typer.Option("--block-fonts", help="Load no web fon
 NoSandbox = Annotated[
     bool, typer.Option("--no-sandbox", help="Run without Chromium's sandbox, where it can't be set up.")
 ]
+
+
+class ProxyOptions(NamedTuple):
+    """What every command that starts a proxy takes."""
+
+    state_dir: StateDir = DEFAULT_STATE_DIR
+    policy: PolicyFile = None
+    allow: Allow = None
+    upstream_ca: UpstreamCa = None
+    observe: Observe = False
+
+    def for_launcher(self) -> "Options":
+        return {
+            "state_dir": self.state_dir,
+            "policy": self.policy,
+            "allow": self.allow or (),
+            "upstream_ca": self.upstream_ca,
+            "observe": self.observe,
+        }
+
+
+class ExtraOptions(NamedTuple):
+    """What all of them but `plainview run` take."""
+
+    store: StoreUrl = None
+    upstream_proxy: UpstreamProxy = None
+    record: Record = None
+
+    def for_launcher(self) -> "Options":
+        return {"store": self.store, "upstream_proxy": self.upstream_proxy, "record": self.record}
+
+
+class ChromiumOptions(NamedTuple):
+    headless: Headless = None
+    block_fonts: BlockFonts = False
+    no_sandbox: NoSandbox = False
+
+    def for_launcher(self) -> "Options":
+        return {"headless": self.headless, "block_fonts": self.block_fonts, "sandbox": not self.no_sandbox}
+
+
+_GROUPS = (ProxyOptions, ExtraOptions, ChromiumOptions)
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer each field of a parameter that is one of the groups above as an option of its own."""
+    own = inspect.signature(command).parameters.values()
+    groups = {each.name: each.annotation for each in own if each.annotation in _GROUPS}
+
+    @functools.wraps(command)
+    def run(**values: Any) -> None:
+        gathered = {name: group(*map(values.pop, group._fields)) for name, group in groups.items()}
+        command(**values, **gathered)
+
+    parameters = [
+        parameter.replace(kind=parameter.KEYWORD_ONLY)
+        for each in own
+        for parameter in (inspect.signature(each.annotation).parameters.values() if each.name in groups else [each])
+    ]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def port_option(help_text: str) -> Any:
+    return typer.Option(min=0, max=65535, metavar="N", help=help_text)
 
 
 def owner_of(state_dir: Path, store: str | None = None) -> "AbstractContextManager[Owner]":

@@ -6,21 +6,18 @@ from typing import Annotated, Any
 
 import typer
 
-from plainview.cli.options import Allow, Observe, PolicyFile, StateDir, UpstreamCa
-from plainview.state import DEFAULT_STATE_DIR
+from plainview.cli.options import ProxyOptions, with_groups
 
 
 def register(app: typer.Typer) -> None:
     app.command(context_settings={"allow_interspersed_args": False})(run)
 
 
+@with_groups
 def run(
     command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")],
-    state_dir: StateDir = DEFAULT_STATE_DIR,
-    policy: PolicyFile = None,
-    allow: Allow = None,
-    upstream_ca: UpstreamCa = None,
-    observe: Observe = False,
+    *,
+    common: ProxyOptions,
     writable: Annotated[
         list[Path] | None,
         typer.Option(exists=True, metavar="PATH", help="Let it write here, as well as in the current folder."),
@@ -31,6 +28,7 @@ def run(
     from plainview.policy import load_policy
     from plainview.proxy.process import ProxyProcess
 
+    state_dir, policy, allow, upstream_ca, observe = common
     # An editor that replaces the policy file lifts its read-only mount, and the agent could then write it.
     arguments = ["--no-reload", *(["--observe"] if observe else [])]
     proxy = ProxyProcess(state_dir, policy, allow or (), upstream_ca, on_event=_show, arguments=arguments)
