@@ -37,7 +37,7 @@ class Browsing:
         fields = [(name.replace("_", "-"), value) for name, value in reply_headers.items()]
         self._learn(lessons.from_head(policy, self.task, request, status, fields, memory, 0))
         document, scope = Document(reply.encode(), kind), lessons.scope_of(policy, self.task, request, memory, 0)
-        if is_worth_surveying(request, document, scope):
+        if is_worth_surveying(request, document, scope, memory.needles):
             survey = survey_body(request, document, scope)
             self._learn(lessons.from_survey(policy, self.task, request, survey, memory, 0))
 

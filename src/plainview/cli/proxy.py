@@ -9,10 +9,9 @@ from typing import Annotated, Any
 
 import typer
 
-from plainview.cli.options import Allow, Observe, PolicyFile, Record, StateDir, StoreUrl, UpstreamCa, UpstreamProxy
+from plainview.cli.options import ProxyOptions, StoreUrl, UpstreamProxy, port_option, with_groups
 from plainview.errors import PlainviewError
 from plainview.gateway import settings
-from plainview.state import DEFAULT_STATE_DIR
 
 DEFAULT_PORT = 8080
 
@@ -21,28 +20,22 @@ def register(app: typer.Typer) -> None:
     app.command()(proxy)
 
 
-def _port(help_text: str) -> Any:
-    return typer.Option(min=0, max=65535, metavar="N", help=help_text)
-
-
 def _seconds(help_text: str) -> Any:
     return typer.Option(min=0, metavar="SECONDS", help=help_text)
 
 
+@with_groups
 def proxy(
-    port: Annotated[int, _port("0 picks a free port.")] = DEFAULT_PORT,
-    state_dir: StateDir = DEFAULT_STATE_DIR,
-    policy: PolicyFile = None,
-    allow: Allow = None,
-    upstream_ca: UpstreamCa = None,
-    observe: Observe = False,
+    port: Annotated[int, port_option("0 picks a free port.")] = DEFAULT_PORT,
+    *,
+    common: ProxyOptions,
     store: StoreUrl = None,
     listen: Annotated[
         str, typer.Option(envvar="PLAINVIEW_LISTEN", metavar="ADDRESS", help="Beyond loopback, it is a gateway.")
     ] = "127.0.0.1",
     gateway: Annotated[bool, typer.Option("--gateway", help="Require proxy credentials on loopback too.")] = False,
-    admin_port: Annotated[int, _port("A gateway's admin API.")] = settings.ADMIN_PORT,
-    status_port: Annotated[int, _port("A gateway's health checks and metrics.")] = settings.STATUS_PORT,
+    admin_port: Annotated[int, port_option("A gateway's admin API.")] = settings.ADMIN_PORT,
+    status_port: Annotated[int, port_option("A gateway's health checks and metrics.")] = settings.STATUS_PORT,
     drain_delay: Annotated[float, _seconds("A gateway serves this long after SIGTERM.")] = settings.DRAIN_DELAY,
     drain_timeout: Annotated[float, _seconds("It then waits for requests in flight.")] = settings.DRAIN_TIMEOUT,
     upstream_proxy: UpstreamProxy = None,
@@ -60,6 +53,7 @@ def proxy(
     from ipaddress import ip_address
 
     from plainview.proxy.listening import listen_address
+    from plainview.proxy.startup import quick_imports
 
     host, fleet = listen_address(listen), None
     if gateway or not ip_address(host).is_loopback:
@@ -69,18 +63,19 @@ def proxy(
     if ca_key and not ca_cert:
         raise PlainviewError("--ca-key needs --ca-cert")
 
-    from plainview.proxy.server import ProxyConfig, serve
+    with quick_imports():
+        from plainview.proxy.server import ProxyConfig, serve
 
     if until_eof:
         threading.Thread(target=_stop_with_parent, daemon=True).start()
     config = ProxyConfig(
         port=port,
-        state_dir=state_dir,
-        policy=policy,
-        allow=allow or (),
-        upstream_ca=upstream_ca,
+        state_dir=common.state_dir,
+        policy=common.policy,
+        allow=common.allow or (),
+        upstream_ca=common.upstream_ca,
         reserved_ports=reserve_port or (),
-        observe=observe,
+        observe=common.observe,
         reload=not no_reload,
         host=host,
         store=store,

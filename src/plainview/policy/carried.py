@@ -57,9 +57,14 @@ class Carried:
     unreadable: bool = False
 
 
+_NOTHING = Carried()
+
+
 def search(request: Request, memory: Memory) -> Carried:
     """Takes time in proportion to the body, so the proxy calls it off its event loop for all but small ones."""
     items = [] if request.is_message else list(_search_head(request, memory))
+    if not (items or request.body or "content-encoding" in request.headers):
+        return _NOTHING
     bodies, unreadable = [request.body], False
     try:
         if (plain := plain_body(request)) != request.body:

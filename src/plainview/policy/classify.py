@@ -35,6 +35,9 @@ class Nature:
     rule: str = ""
 
 
+_READS = {method: Nature("read", method, rule=f"the method {method}") for method in READ_METHODS}
+
+
 class Reading:
     """All that an origin could make of a request."""
 
@@ -74,6 +77,8 @@ def classify(rules: Actions, request: Request) -> Nature:
     """Rules that tighten come first, so that no loosening rule can undo one."""
     if chatter.is_heartbeat(request):
         return Nature("heartbeat", request.method, rule="a heartbeat")
+    if _is_bare_read(request) and not rules.write_rules.covers(request.origin):
+        return _READS[request.method]
     reading = Reading(request)
     if named := list(rules.write_rules.matching(request.origin, reading.paths, reading.methods, reading.fields)):
         kinds = {kind for rule in named for kind in rules.kinds_by_rule.get(rule.text, ())}
@@ -93,6 +98,13 @@ def classify(rules: Actions, request: Request) -> Nature:
     if rule := _why_beacon(rules, reading, action):
         return Nature("beacon", request.method, rule=rule)
     return action
+
+
+def _is_bare_read(request: Request) -> bool:
+    """Most requests have no place for an override or an operation."""
+    if request.method not in _READS or request.is_message or request.body or "?" in request.target:
+        return False
+    return len(request.target) <= _MAX_PATH and request.headers.keys().isdisjoint(OVERRIDE_HEADERS + PATH_HEADERS)
 
 
 def _why_read(rules: Actions, reading: Reading) -> str:

@@ -1,6 +1,7 @@
 """The order of the checks on a request. The first refusal wins."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 from plainview.policy.actions import judge_action
 from plainview.policy.carried import Carried, search
@@ -9,6 +10,7 @@ from plainview.policy.decision import Decision, refusal
 from plainview.policy.leaks import find_leak, refuse_leak
 from plainview.policy.memory import NO_MEMORY, Memory
 from plainview.policy.open_web import check_open_web, is_restricted
+from plainview.policy.patterns import Reach
 from plainview.policy.request import Request
 from plainview.policy.schema import Policy
 from plainview.policy.task import Task
@@ -67,18 +69,24 @@ def check_origin(policy: Policy, task: Task, request: Request, *, is_read: bool 
     if stopped := check_status(task):
         return stopped
     origin = request.origin
-    patterns = filter(None, (policy.allowed_origins.match(origin), task.allowed_origins.match(origin)))
-    visit = max(patterns, key=lambda pattern: len(pattern.host), default=None)
+    visit, granted = policy.allowed_origins.match(origin), task.allowed_origins.match(origin)
+    if granted and (not visit or len(granted.host) > len(visit.host)):
+        visit = granted
     load = policy.subresource_origins.match(origin)
     is_subresource = is_read and request.label == "subresource"
     if load and is_subresource and not (visit and visit.host):
-        return Decision("allow", rule=f"subresources: {load.text}", reach=load.reach)
+        return _admission("subresources", load.text, load.reach)
     if visit:
-        return Decision("allow", rule=f"allow: {visit.text}", reach=visit.reach)
+        return _admission("allow", visit.text, visit.reach)
     reason = f"{origin} is allowed only for what pages load." if load else f"{origin} is not an allowed origin."
     key = "subresources" if is_subresource and request.method in READ_METHODS else "allow"
     remedy = f"Start plainview with --allow {origin}, or add it to the policy:"
     return refusal("not-allowed", reason, remedy, f'{key} = ["{origin}"]', rule="allow")
+
+
+@lru_cache(maxsize=1024)
+def _admission(key: str, pattern: str, reach: Reach) -> Decision:
+    return Decision("allow", rule=f"{key}: {pattern}", reach=reach)
 
 
 _DOWNLOAD = Nature("action", "GET", frozenset({"download"}))

@@ -26,6 +26,7 @@ from plainview.policy.trust import Level
 
 type Headers = Sequence[tuple[str, str]]
 
+NOTHING = Lesson()
 _MAX_USER_AGENT = 512
 _MAX_EMBEDDED_TOKENS = 4
 _HTTP_ONLY = re.compile(r";\s*httponly\s*(?:[;=]|$)", re.IGNORECASE)
@@ -36,7 +37,7 @@ def from_request(policy: Policy, task: Task, request: Request, memory: Memory, c
     """The credentials that an allowed request sends, and whether it makes the task private."""
     origin, site = request.origin, site_of(request.origin.host)
     is_settled = memory.user_agent or task.private or task.tainted_by
-    lesson = Lesson(user_agent="" if is_settled else request.headers.get("user-agent", "")[:_MAX_USER_AGENT])
+    lesson = NOTHING if is_settled else Lesson(user_agent=request.headers.get("user-agent", "")[:_MAX_USER_AGENT])
     if not task.private and _is_trusted(policy, task, request, now):
         lesson += Lesson(private=f"it read {origin}, which is trusted")
     for secret in _credentials_sent(request):
@@ -45,22 +46,25 @@ def from_request(policy: Policy, task: Task, request: Request, memory: Memory, c
     public = policy.secrets.public_cookies
     for _, cookie, was_set in cookies_sent(request.headers.get("cookie", ""), site):
         if was_set not in memory and ((kind := secrecy(cookie, public)) or is_session_like(cookie.name, public)):
-            secrets = (Secret(cookie.value, site, kind),) if kind else ()
+            secret = Secret(cookie.value, site, kind) if kind else None
+            secrets = (secret,) if secret and secret not in memory.owners(secret.value) else ()
             lesson += Lesson(secrets, private=f"it sent {origin} a cookie from before the task")
     keys = tuple(
         Secret(item.value, site, "token") for item in carried.items if item.format and item.place == "credentials"
     )
-    return _without_borrowed(lesson + Lesson(keys), memory)
+    return _without_borrowed(lesson + Lesson(keys), memory) if keys or lesson.secrets else lesson
 
 
 def from_head(
     policy: Policy, task: Task, request: Request, status: int, headers: Headers, memory: Memory, now: float
 ) -> Lesson:
     """The cookies and tokens that a response sets, and where it redirects. Header names are in lower case."""
+    if request.destination != "document" and not any(_may_teach(name) for name, _ in headers):
+        return NOTHING
     site, scope = site_of(request.origin.host), scope_of(policy, task, request, memory, now)
     named = list(_references_in(request, status, headers))
     own_urls = unquote(" ".join([request.target, *(r.target for r in named if site_of(r.origin.host) == site)]))
-    lesson, tokens, keys = Lesson(), [], []
+    lesson, tokens, keys = NOTHING, [], []
     for name, value in headers:
         if name == "set-cookie":
             cookie, http_only = Cookie.parse(value.partition(";")[0]), bool(_HTTP_ONLY.search(value))
@@ -112,6 +116,10 @@ def from_survey(
         lesson += Lesson(tuple(Secret(token, site, "identifier") for token in _embedded_tokens(survey)))
     lesson = _without_borrowed(lesson, memory) + Lesson(permits=permits)
     return lesson + Lesson(permits=tuple(_sent_on(request, survey, [memory, *fresh])))
+
+
+def _may_teach(header: str) -> bool:
+    return header in ("set-cookie", "location", "refresh", "link") or is_credential_header(header)
 
 
 def _embedded_tokens(survey: Survey) -> list[str]:

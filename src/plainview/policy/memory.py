@@ -55,6 +55,11 @@ class Lesson:
     private: str = ""
     user_agent: str = ""
 
+    @property
+    def has_facts(self) -> bool:
+        """Whether it holds anything for a memory."""
+        return bool(self.secrets or self.permits or self.shown or self.user_agent)
+
     def __add__(self, other: "Lesson") -> "Lesson":
         return Lesson(
             self.secrets + other.secrets,

@@ -110,6 +110,9 @@ class LooseRules(_RuleTree):
         rules = map(PathRule.parse, texts)
         super().__init__(replace(rule, segments=tuple(map(str.casefold, rule.segments))) for rule in rules)
 
+    def covers(self, origin: Origin) -> bool:
+        return bool(self._on(origin))
+
     def matching(
         self, origin: Origin, paths: Sequence[str], methods: set[str], fields: list[Field]
     ) -> Iterator[PathRule]:

@@ -78,7 +78,10 @@ class OriginList(OriginMap[None]):
 
     def match(self, origin: Origin) -> OriginPattern | None:
         """The most specific pattern that covers the origin."""
-        return next((pattern for pattern, _ in self.matching(origin)), None)
+        if self._by_host:
+            for pattern, _ in self.matching(origin):
+                return pattern
+        return None
 
     def names(self, origin: Origin) -> bool:
         """Whether a pattern other than `*` covers the origin."""

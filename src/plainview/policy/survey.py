@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from plainview.content.charset import decode_html, decode_sheet, decode_text
-from plainview.content.codings import decompress
+from plainview.content.codings import Decompressor, decompress
 from plainview.content.media import MediaType, media_type
-from plainview.content.values import Document
+from plainview.content.values import Document, UnreadableError
 from plainview.policy import references
 from plainview.policy.encodings import KnownValues, readings
 from plainview.policy.key_formats import find_keys, may_hold_published_key
@@ -30,6 +30,12 @@ _FACTS: dict[Use, tuple[Fact, ...]] = {
     "data": ("resource", "link"),
     "form": (),
 }
+# Past these sizes, the trip to a worker holds other requests up less than the quick test would.
+_QUICK_KEY_BYTES = 1 << 19
+_QUICK_INFLATED_BYTES = 1 << 16
+_QUICK_SECRET_BYTES = 1 << 13
+# Only a parser knows what these spell.
+_RARE_ENTITY = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos|nbsp|copy|#0?39|#x27);)#?\w+;")
 _MARKUP = re.compile(rb"\s*<")
 
 
@@ -62,19 +68,30 @@ class Survey:
     tokens: tuple[str, ...] = ()
 
 
-def is_worth_surveying(request: Request, document: Document, scope: Scope) -> bool:
-    """A quick test, which spares most responses of most tasks a second reading."""
-    if scope.urls or scope.secrets or document.content_encoding:
+def is_worth_surveying(request: Request, document: Document, scope: Scope, needles: KnownValues) -> bool:
+    """A test that takes under a millisecond, and spares most responses of most tasks a second reading."""
+    is_script = _is_script(request, media_type(document.content_type))
+    body = document.body
+    if (scope.urls and not is_script) or len(body) > _QUICK_KEY_BYTES:
         return True
-    return _may_grant_tokens(request, document.body) or may_hold_published_key(document.body)
+    if document.content_encoding:
+        try:
+            body = Decompressor(document.content_encoding).feed(body, _QUICK_INFLATED_BYTES)
+        except UnreadableError:
+            return True
+    if may_hold_published_key(body):
+        return True
+    if is_script:
+        return False
+    return _may_grant_tokens(request, body) or (scope.secrets and _may_spell_secret(body, needles))
 
 
 def survey_body(request: Request, document: Document, scope: Scope) -> Survey:
     """Raises UnreadableError."""
     body, media = decompress(document.body, document.content_encoding), media_type(document.content_type)
     has_keys = may_hold_published_key(body)
-    if request.destination == "resource" and media.essence != "text/css" and not media.is_html:
-        return Survey(keys=_keys(body) if has_keys else ())  # A script.
+    if _is_script(request, media):
+        return Survey(keys=_keys(body) if has_keys else ())
     tokens = tuple(tokens_granted(request, body)) if _may_grant_tokens(request, body) else ()
     if not (scope.urls or scope.secrets or has_keys):
         return Survey(tokens=tokens)
@@ -109,6 +126,16 @@ def _references(document: Document, media: MediaType, whole: bool) -> Iterator[R
     if media.is_html or (not media.essence and _MARKUP.match(document.body)):
         return references.in_page(decode_html(document.body, media.charset).text, url, whole=whole)
     return references.in_text(decode_text(document.body, media.charset).text, url)
+
+
+def _is_script(request: Request, media: MediaType) -> bool:
+    return request.destination == "resource" and media.essence != "text/css" and not media.is_html
+
+
+def _may_spell_secret(body: bytes, needles: KnownValues) -> bool:
+    if len(body) > _QUICK_SECRET_BYTES or b"\0" in body or _RARE_ENTITY.search(body):
+        return True
+    return any(needles.find(body)) or any(any(find_keys(reading)) for reading, _ in readings(body))
 
 
 def _may_grant_tokens(request: Request, body: bytes) -> bool:

@@ -43,9 +43,8 @@ class Egress(Stage):
         exchange.decision = await self._enforce(exchange, exchange.request, self._request_judge)
 
     async def response_head(self, exchange: Exchange) -> None:
-        headers = {name.lower(): value for name, value in exchange.response.headers.items()}
         succeeded = exchange.response.status_code < 300 and exchange.request.method != "HEAD"
-        if succeeded and not exchange.parent and is_download(exchange.request, headers):
+        if succeeded and not exchange.parent and is_download(exchange.request, exchange.response.headers):
             await refresh_task(self.runtime, exchange)
             await self._enforce(exchange, exchange.request, self._download_judge)
 
@@ -83,6 +82,7 @@ class Egress(Stage):
         if _is_only_observed(exchange, decision):
             record_observation(runtime, exchange, request, decision)
             return Decision("allow", rule="observe", reach=decision.reach)
+        exchange.once |= is_action or decision.verdict == "hold"
         if decision.verdict == "hold":
             decision = await self._ask(exchange, request, decision, make_judge)
         if not decision.allowed:

@@ -48,6 +48,8 @@ class Exchange:
     # Set when this is the agent's call to its own model.
     model: Model | None = None
     decision: Decision | None = None
+    # It is an action, or a person approved it, so it must not be sent twice.
+    once: bool = False
     route: Route = Route.UNDECIDED
     filters: list[StreamFilter] = field(default_factory=list)
     # Bytes that the filters hold.
@@ -95,3 +97,11 @@ class Exchange:
             self.answered = True
         else:
             self.answer(block_page(self.request, decision, self.risk))
+
+
+def lowered(headers: http.Headers) -> list[tuple[str, str]]:
+    """Each field as text, with its name in lower case."""
+    return [
+        (name.decode("utf-8", "surrogateescape").lower(), value.decode("utf-8", "surrogateescape"))
+        for name, value in headers.fields
+    ]

@@ -9,7 +9,7 @@ from plainview.proxy.stage import Stage
 class HostAgreement(Stage):
     async def request_head(self, exchange: Exchange) -> None:
         sent, origin = exchange.flow.request, exchange.request.origin
-        claims = [*sent.headers.get_all("host"), sent.authority, exchange.flow.client_conn.sni]
+        claims = [*sent.headers.get_all("host"), sent.data.authority and sent.authority, exchange.flow.client_conn.sni]
         try:
             named = [split_authority(claim) for claim in claims if claim]
         except ValueError:

@@ -4,6 +4,7 @@ Stock mitmproxy decides whether to stream before it has seen a byte of the body,
 arriving, filters a stream only synchronously, takes a head of any size, and quotes the origin in its error pages.
 """
 
+from copy import copy
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Literal
@@ -16,6 +17,8 @@ from mitmproxy.proxy.layers.http import (
     DropStream,
     ErrorCode,
     RequestData,
+    RequestEndOfMessage,
+    RequestHeaders,
     RequestProtocolError,
     ResponseData,
     ResponseEndOfMessage,
@@ -39,6 +42,7 @@ MAX_HEAD_BYTES = 256 << 10
 _EXCHANGE_BYTES = 16 << 10
 _PIECE_BYTES = 48
 _RELEASED_BYTES = 64 << 10
+_STALE = "The origin closed a connection that had been used before."
 _LONG_HEAD = f"The head is larger than the limit of {MAX_HEAD_BYTES >> 10} KiB."
 
 
@@ -224,10 +228,20 @@ class InspectedStream(layers.HttpStream):
         elif event.code is ErrorCode.RESPONSE_TOO_LARGE:
             exchange.refuse(refusal("too-large", _LONG_HEAD))
             yield from self._answer_early(hang_up=False)
+        elif event.message == _STALE and self._may_be_sent_again():
+            if (yield from self.make_server_connection()):
+                yield SendHttp(RequestHeaders(self.stream_id, self.flow.request, True), self.context.server)
+                yield SendHttp(RequestEndOfMessage(self.stream_id), self.context.server)
         elif event.code is ErrorCode.CONNECT_FAILED:
             yield from self._fail(_connect_failure(event.message), hang_up=False)
         else:
             yield from self._fail("The origin closed the connection, or did not answer in HTTP.", hang_up=False)
+
+    def _may_be_sent_again(self) -> bool:
+        """A browser would try again on another connection, but it can't tell our 502 from the origin's."""
+        exchange = self.exchange
+        is_read = exchange.request.method in ("GET", "HEAD") and not (exchange.request.body or exchange.once)
+        return is_read and not (exchange.answered or exchange.abandoned)
 
     def _route(self, complete: bool) -> CommandGenerator[None]:
         self.exchange.route = route_of(self.exchange, bytes(self.response_body_buf), complete)
@@ -276,10 +290,24 @@ class InspectedStream(layers.HttpStream):
         self.client_state = self.state_errored
 
 
-class InformationalSkippingClient(layers.Http1Client):
+class OriginClient(layers.Http1Client):
     """Stock mitmproxy takes 103 Early Hints from an HTTP/1 origin for the final response, and the page never comes."""
 
+    _requests = 0
+
+    def send(self, event: layers.HttpEvent) -> CommandGenerator[None]:
+        yield from super().send(event)
+        if isinstance(event, RequestHeaders):
+            self._requests += 1
+            if event.request.is_http2:  # Else mitmproxy closes the connection after it; see `reuse`.
+                self.request = copy(event.request)
+                self.request.data = replace(event.request.data, http_version=b"HTTP/1.1")
+
     def read_headers(self, event: events.ConnectionEvent) -> CommandGenerator[None]:
+        if isinstance(event, events.ConnectionClosed) and self.stream_id and self._requests > 1 and not self.buf:
+            yield commands.CloseConnection(self.conn)
+            yield layers.ReceiveHttp(ResponseProtocolError(self.stream_id, _STALE, ErrorCode.GENERIC_SERVER_ERROR))
+            return
         while _is_informational(bytes(self.buf)[:12]):
             if not self.buf.maybe_extract_lines():
                 break
@@ -339,5 +367,5 @@ def install() -> None:
     """The HTTP layer looks these names up each time that it needs one."""
     module: Any = layers
     module.HttpStream = InspectedStream
-    module.Http1Client = InformationalSkippingClient
+    module.Http1Client = OriginClient
     module.Http1Server = BoundedServer

@@ -16,7 +16,7 @@ from plainview.policy.decision import refusal
 from plainview.policy.memory import Lesson, MemoryFullError
 from plainview.policy.open_web import has_open_web
 from plainview.policy.survey import is_worth_surveying, survey_body
-from plainview.proxy.exchange import Exchange, RefusedError
+from plainview.proxy.exchange import Exchange, RefusedError, lowered
 from plainview.proxy.runtime import Runtime
 from plainview.proxy.searching import INLINE_BYTES, carried_by, off_loop_if, weight
 from plainview.proxy.stage import Stage
@@ -24,9 +24,7 @@ from plainview.tasks import StoreError
 
 # Of a streamed style sheet or script. A longer one teaches nothing, and so permits nothing.
 MAX_TAPPED_BYTES = 8 << 20
-_MAX_QUICK_TEST_BYTES = 1 << 19
 _NOT_TEXT = ("image/", "audio/", "video/", "font/", "application/pdf")
-_NOTHING = Lesson()
 
 log = structlog.get_logger()
 
@@ -44,9 +42,8 @@ class Learning(Stage):
 
     async def response_head(self, exchange: Exchange) -> None:
         policy, task, response = exchange.policy, exchange.task, exchange.response
-        headers = [(name.lower(), value) for name, value in response.headers.items(multi=True)]
         request, status = exchange.request, response.status_code
-        arguments = (policy, task, request, status, headers, exchange.memory, time.time())
+        arguments = (policy, task, request, status, lowered(response.headers), exchange.memory, time.time())
         await teach(self.runtime, exchange, await off_loop_if(weight(request), lessons.from_head, *arguments))
         if exchange.route is Route.PASS and request.destination == "resource":
             essence = media_type(response.headers.get("content-type", "")).essence
@@ -84,10 +81,10 @@ class Learning(Stage):
         policy, task, request, memory = exchange.policy, exchange.task, exchange.request, exchange.memory
         headers = exchange.response.headers
         document = Document(body, headers.get("content-type", ""), headers.get("content-encoding", ""))
-        scope = lessons.scope_of(policy, task, request, memory, time.time())
         if document.content_type.lower().startswith(_NOT_TEXT):
             return
-        if len(body) <= _MAX_QUICK_TEST_BYTES and not is_worth_surveying(request, document, scope):
+        scope = lessons.scope_of(policy, task, request, memory, time.time())
+        if not is_worth_surveying(request, document, scope, memory.needles):
             return
         with contextlib.suppress(UnreadableError):  # Cleaning refuses such a body, and says why.
             async with asyncio.timeout(policy.content.timeout):
@@ -103,10 +100,13 @@ async def teach(runtime: Runtime, exchange: Exchange, lesson: Lesson) -> None:
 
     Cheap to repeat. Raises RefusedError if the memory is full.
     """
+    if lesson is lessons.NOTHING:
+        return
+    task = exchange.task
     try:
-        news = exchange.memory.news(replace(lesson, private="") if exchange.task.private else lesson)
-        if news != _NOTHING or (lesson.private and not runtime.memories.last_known(exchange.task.id)[0].private):
-            await runtime.call(runtime.memories.teach, exchange.task, replace(news, private=lesson.private))
+        news = exchange.memory.news(lesson) if lesson.has_facts else lesson
+        if news.has_facts or (news.private and not (task.private and runtime.memories.last_known(task.id)[0].private)):
+            await runtime.call(runtime.memories.teach, task, news)
     except MemoryFullError as error:
         remedy = f"Start the task afresh: plainview task new {exchange.task.id}"
         raise RefusedError(refusal("memory-full", str(error), remedy, rule="secrets")) from error

@@ -1,5 +1,7 @@
 """Keeps client and origin from agreeing on anything that would carry content past the proxy unread."""
 
+from functools import lru_cache
+
 from mitmproxy.net.http import status_codes
 
 from plainview.policy.carried import OWN_HEADERS
@@ -9,7 +11,7 @@ from plainview.proxy.stage import Stage
 _READABLE_CODINGS = ("gzip", "deflate", "br", "zstd", "identity")
 _REQUEST_HEADERS = ("available-dictionary", "sec-websocket-extensions")
 _VALIDATORS = ("if-none-match", "if-modified-since")
-_RESPONSE_HEADERS = frozenset({b"alt-svc", b"use-as-dictionary", b"sec-websocket-extensions"})
+_RESPONSE_HEADERS = (b"alt-svc", b"use-as-dictionary", b"sec-websocket-extensions", b"plainview-")
 
 
 class Negotiation(Stage):
@@ -24,18 +26,17 @@ class Negotiation(Stage):
         for name in unwanted:
             if name in asked.headers:
                 headers.pop(name, None)
-        offered = [coding.strip() for coding in asked.headers.get("accept-encoding", "").split(",") if coding]
-        readable = [coding for coding in offered if coding.partition(";")[0].lower() in _READABLE_CODINGS]
-        if readable != offered:
-            headers["accept-encoding"] = ", ".join(readable) or "identity"
+        if fewer := _without_unreadable(asked.headers.get("accept-encoding", "")):
+            headers["accept-encoding"] = fewer
+        if exchange.flow.request.is_http2 and (asked.body or "content-length" in headers):
+            # HTTP/2 needs no length, but without the right one an HTTP/1 origin would take a body for a request.
+            headers["content-length"] = str(len(asked.body))
 
     async def response_head(self, exchange: Exchange) -> None:
         response = exchange.response
-        response.headers.fields = tuple(
-            (name, value)
-            for name, value in response.headers.fields
-            if name.lower() not in _RESPONSE_HEADERS and not name.lower().startswith(b"plainview-")
-        )
+        fields = response.headers.fields
+        if unwanted := {name for name, _ in fields if name.lower().startswith(_RESPONSE_HEADERS)}:
+            response.headers.fields = tuple(field for field in fields if field[0] not in unwanted)
         hides_origin = response.headers.get("referrer-policy", "").lower().endswith("no-referrer")
         if hides_origin and exchange.request.origin.scheme == "http":
             # With no Sec-Fetch headers either, the site's own pages would be taken for strangers. Others learn no more.
@@ -49,3 +50,11 @@ class Negotiation(Stage):
         headers["vary"] = ", ".join([*headers.get_all("vary"), "Sec-Fetch-Dest", "Accept"])
         if exchange.risk:
             headers["cache-control"] = "no-store"  # Each reading of it has to reach the log.
+
+
+@lru_cache(maxsize=32)
+def _without_unreadable(accept_encoding: str) -> str | None:
+    """None if every coding can be read."""
+    offered = [coding.strip() for coding in accept_encoding.split(",") if coding]
+    readable = [coding for coding in offered if coding.partition(";")[0].lower() in _READABLE_CODINGS]
+    return None if readable == offered else ", ".join(readable) or "identity"

@@ -16,8 +16,8 @@ from plainview.content.values import UnreadableError
 from plainview.policy import Decision, Request, Task
 from plainview.policy.decision import refusal
 from plainview.policy.origins import Origin, canonical_host
-from plainview.proxy import http_layer, websocket_layer
-from plainview.proxy.exchange import METADATA_KEY, Exchange, RefusedError
+from plainview.proxy import http_layer, reuse, websocket_layer
+from plainview.proxy.exchange import METADATA_KEY, Exchange, RefusedError, lowered
 from plainview.proxy.peers import Peers
 from plainview.proxy.record import record_exchange, record_message
 from plainview.proxy.runtime import Runtime
@@ -36,6 +36,7 @@ log = structlog.get_logger()
 class Pipeline:
     def __init__(self, runtime: Runtime, stages: Sequence[Stage]) -> None:
         self.runtime = runtime
+        self._unread_task = Task(id=runtime.task_id)
         self._steps: dict[str, list[tuple[Stage, Callable[..., Awaitable[None]]]]] = {
             step: [
                 (stage, getattr(stage, step))
@@ -47,6 +48,7 @@ class Pipeline:
         self._peers = Peers(lambda: runtime.policy.limits)
         self._peers.install()
         http_layer.install()
+        reuse.install()
         websocket_layer.install()
         runtime.pins.install(asyncio.get_running_loop())
 
@@ -130,14 +132,9 @@ class Pipeline:
             origin = Origin(sent.scheme or "https", canonical_host(sent.host), sent.port)
         except ValueError:
             origin = _INVALID_ORIGIN
-        headers: dict[str, str] = {}
-        for name, value in sent.headers.items(multi=True):
-            name = name.lower()
-            headers[name] = f"{headers[name]}{'; ' if name == 'cookie' else ', '}{value}" if name in headers else value
-        request = Request(sent.method, origin, sent.path, headers)
+        request = Request(sent.method, origin, sent.path, _folded(sent.headers))
         settings = self.runtime.content_settings(policy, origin)
-        task = Task(id=self.runtime.task_id)
-        exchange = Exchange(flow, policy, request, settings, task, flow.metadata.get(PARENT_KEY))
+        exchange = Exchange(flow, policy, request, settings, self._unread_task, flow.metadata.get(PARENT_KEY))
         flow.metadata[METADATA_KEY] = exchange
         if origin is _INVALID_ORIGIN:
             exchange.refuse(refusal("not-allowed", "The request's host is not a valid name or address."))
@@ -173,6 +170,13 @@ class Pipeline:
             record_message(self.runtime, exchange, decision)
         except OSError as error:
             log.error("the audit log can't be written", reason=str(error))
+
+
+def _folded(headers: http.Headers) -> dict[str, str]:
+    folded: dict[str, str] = {}
+    for name, value in lowered(headers):
+        folded[name] = f"{folded[name]}{'; ' if name == 'cookie' else ', '}{value}" if name in folded else value
+    return folded
 
 
 def _decision_for(error: Exception) -> Decision:

@@ -1,7 +1,7 @@
 """One entry in the audit log for each request, and a live line for each refusal and finding."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import fields as fields_of
 from typing import Any
 
 import structlog
@@ -14,6 +14,7 @@ from plainview.proxy.runtime import Runtime
 
 MAX_FINDINGS = 20
 MAX_EXCERPT = 300
+_FINDING_FIELDS = [field.name for field in fields_of(Finding)]
 
 log = structlog.get_logger()
 
@@ -60,9 +61,13 @@ def _fields(exchange: Exchange, decision: Decision | None, findings: Sequence[Fi
         fields["risk"] = riskiest[0].risk if riskiest else 0
         fields |= _present(
             withheld=sum(finding.treatment == "withheld" for finding in findings),
-            findings=[asdict(finding) | {"text": finding.text[:MAX_EXCERPT]} for finding in riskiest],
+            findings=[_excerpt(finding) for finding in riskiest],
         )
     return fields
+
+
+def _excerpt(finding: Finding) -> dict[str, Any]:
+    return {name: getattr(finding, name) for name in _FINDING_FIELDS} | {"text": finding.text[:MAX_EXCERPT]}
 
 
 def _present(**fields: Any) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from plainview.gateway.policies import own_policy
 from plainview.notify import Notifier
 from plainview.policy import Policy, Task
 from plainview.policy.origins import Origin
+from plainview.policy.schema import Content
 from plainview.proxy.pins import Pins
 from plainview.proxy.workers import WorkerPool
 from plainview.tasks import Approval, Approvals, StoreError, Tasks, open_store
@@ -92,10 +93,10 @@ class Runtime:
 
     def seal_key(self, origin: Origin) -> bytes:
         """Each origin has its own, so that none can have another's hidden text opened."""
-        return hmac.digest(self.store.secret(_SEAL_KEY), str(origin).encode(), "sha256")
+        return _seal_key(self.store.secret(_SEAL_KEY), origin)
 
     def content_settings(self, policy: Policy, origin: Origin) -> Settings:
-        return replace(policy.content_settings(), seal_key=self.seal_key(origin))
+        return _settings(policy.content, self.seal_key(origin))
 
     def session_of(self, task: Task) -> Session:
         return session_of(task, self.store.secret(KEY_NAME))
@@ -122,3 +123,13 @@ class Runtime:
         reason = "The store had lost the task. It was put back as this proxy last knew it, without its elevations."
         log.warning("task restored", task=task.id, reason=reason)
         self.audit.append("task-restored", durable=True, task=task.id, status=task.status, spent=task.spent)
+
+
+@lru_cache(maxsize=1024)
+def _seal_key(secret: bytes, origin: Origin) -> bytes:
+    return hmac.digest(secret, str(origin).encode(), "sha256")
+
+
+@lru_cache(maxsize=1024)
+def _settings(content: Content, seal_key: bytes) -> Settings:
+    return replace(Policy(content=content).content_settings(), seal_key=seal_key)

@@ -37,8 +37,10 @@ class HeadSearch(Stage):
 
 async def carried_by(runtime: Runtime, exchange: Exchange, request: Request) -> Carried:
     """What a request carries. The stages of an exchange share one search."""
-    if exchange.searched and exchange.searched[0].body is request.body and exchange.searched[0] == request:
-        return exchange.searched[1]
+    if exchange.searched:
+        searched, carried = exchange.searched
+        if searched is request or (searched.body is request.body and searched == request):
+            return carried
     carried = await off_loop_if(weight(request), search, request, exchange.memory)
     for item in carried.items:
         runtime.audit.redactor.add(item.value)

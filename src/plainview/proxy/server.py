@@ -5,6 +5,7 @@ What only a gateway or a company's network needs is imported where it is used, s
 
 import asyncio
 import contextlib
+import gc
 import logging
 import signal
 import sys
@@ -24,6 +25,8 @@ from plainview.detect import load_detector
 from plainview.errors import PlainviewError
 from plainview.gateway.settings import GatewaySettings
 from plainview.policy import Policy, load_policy
+from plainview.policy.sites import site_of
+from plainview.proxy import dispatch, shortcuts
 from plainview.proxy.authority import prepare_ca, trusted_roots
 from plainview.proxy.chain import STAGES
 from plainview.proxy.dial import Dial
@@ -68,7 +71,8 @@ class ProxyConfig:
 
     def load_policy(self) -> Policy:
         policy = load_policy(self.policy, self.allow, observe=self.observe)
-        load_detector(policy.content_settings().detector)  # A missing classifier is a fault of the policy.
+        if policy.content.classifier:  # A missing one is a fault of the policy.
+            load_detector(policy.content_settings().detector)
         return policy
 
 
@@ -78,11 +82,12 @@ async def serve(config: ProxyConfig) -> None:
     configure_logging(mask_personal_data=policy.audit.mask_personal_data)
     listen(config.host, config.port, "--port").close()
     state_dir = prepare_state_dir(config.state_dir)
+    shortcuts.install()
+    dispatch.install()
     with contextlib.ExitStack() as stack:
         try:
             runtime = Runtime(policy, state_dir, config.reserved_ports, config.store, gateway=bool(config.gateway))
             stack.callback(runtime.close)
-            runtime.workers.start()
             server = _Server(config, runtime, stack)
         except OSError as error:
             raise PlainviewError(f"can't start in {state_dir}: {error.strerror or error}") from error
@@ -126,6 +131,8 @@ class _Server:
             return
         runtime, port, self._announced = self._runtime, addresses[0][1], True
         runtime.own_ports.add(port)
+        runtime.workers.start()
+        self._start(self._warm_up())
         log.info(
             "listening",
             url=url_of(self._config.host, port),
@@ -174,6 +181,12 @@ class _Server:
 
     def _start(self, job: Coroutine[Any, Any, None]) -> None:
         self._stack.callback(asyncio.create_task(job).cancel)
+
+    async def _warm_up(self) -> None:
+        """Load what the first request would otherwise wait for, while the workers load theirs."""
+        await asyncio.to_thread(load_detector, self._runtime.policy.content_settings().detector)
+        await asyncio.to_thread(site_of, "example.test")
+        gc.freeze()
 
     async def _follow_task(self) -> None:
         """An idle replica must know the task too, to put it back if the store loses it."""

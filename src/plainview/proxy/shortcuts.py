@@ -1,0 +1,83 @@
+"""Quicker equivalents of the helpers that mitmproxy calls dozens of times for each request."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from mitmproxy import hooks, http, optmanager
+from mitmproxy.net import check
+from mitmproxy.net.http import url
+from mitmproxy.proxy.context import Context
+
+_IMMUTABLE = (str, int, bool, type(None))
+_stock_option = optmanager._Option.current
+
+
+def _index(headers: Any) -> dict[bytes, list[bytes]]:
+    """Every change to the headers replaces the tuple `fields`."""
+    indexed, index = headers.__dict__.get("_index", (None, None))
+    if indexed is not headers.fields:
+        index = {}
+        for name, value in headers.fields:
+            index.setdefault(name.lower(), []).append(value)
+        headers._index = headers.fields, index
+    return index  # type: ignore[no-any-return]
+
+
+@lru_cache(maxsize=256)
+def _key(name: str | bytes) -> bytes:
+    return (name if isinstance(name, bytes) else name.encode(errors="surrogateescape")).lower()
+
+
+def _get_all(headers: http.Headers, name: str | bytes) -> list[str]:
+    return [value.decode(errors="surrogateescape") for value in _index(headers).get(_key(name), ())]
+
+
+def _get(headers: http.Headers, name: str | bytes, default: Any = None) -> Any:
+    values = _index(headers).get(_key(name))
+    return b", ".join(values).decode(errors="surrogateescape") if values else default
+
+
+def _contains(headers: http.Headers, name: str | bytes) -> bool:
+    return _key(name) in _index(headers)
+
+
+def _set(headers: http.Headers, name: str | bytes, value: str | bytes) -> None:
+    if _contains(headers, name):
+        headers.set_all(name, [value])
+    else:
+        headers.fields += ((http._always_bytes(name), http._always_bytes(value)),)
+
+
+def _option(option: Any) -> Any:
+    """Stock mitmproxy makes a deep copy at each reading."""
+    value = option._default if option.value is optmanager.unset else option.value
+    return value if isinstance(value, _IMMUTABLE) else _stock_option(option)
+
+
+def _fork(context: Context) -> Context:
+    """Stock mitmproxy builds a server connection here, only to throw it away."""
+    fork = Context.__new__(Context)
+    fork.__dict__.update(context.__dict__, layers=context.layers.copy())
+    return fork
+
+
+def _arguments(hook: Any) -> list[Any]:
+    return [getattr(hook, name) for name in hook.__match_args__]
+
+
+def _replacements() -> Iterator[tuple[object, str, object]]:
+    yield from ((http.Headers, "get_all", _get_all), (http.Headers, "get", _get))
+    yield from ((http.Headers, "__contains__", _contains), (http.Headers, "__setitem__", _set))
+    yield optmanager._Option, "current", _option
+    yield Context, "fork", _fork
+    yield hooks.Hook, "args", _arguments
+    # A check of its own types, which mitmproxy also leaves out under `python -O`.
+    yield http.MessageData, "__post_init__", lambda _: None
+    is_valid_host = lru_cache(maxsize=256)(check.is_valid_host)
+    yield from ((check, "is_valid_host", is_valid_host), (url, "is_valid_host", is_valid_host))
+
+
+def install() -> None:
+    for owner, name, replacement in _replacements():
+        setattr(owner, name, replacement)

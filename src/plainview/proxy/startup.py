@@ -1,0 +1,25 @@
+"""Makes loading the proxy quick. It has to come before the first import of mitmproxy."""
+
+import contextlib
+import gc
+import importlib.util
+import sys
+from collections.abc import Iterator
+
+_ADDONS = "mitmproxy.addons"
+# A request makes a few hundred objects, so at the default of 700 nearly each one would pay for a collection.
+_OBJECTS_PER_COLLECTION = 10_000
+
+
+@contextlib.contextmanager
+def quick_imports() -> Iterator[None]:
+    """The `__init__` of mitmproxy's addons would load all of them, Flask and an LDAP client included."""
+    if _ADDONS not in sys.modules and (spec := importlib.util.find_spec(_ADDONS)):
+        sys.modules[_ADDONS] = importlib.util.module_from_spec(spec)
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        gc.enable()

@@ -1,0 +1,24 @@
+"""Each shortcut answers as the part of mitmproxy that it replaces."""
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from mitmproxy import http
+
+from plainview.proxy import shortcuts
+
+NAMES = st.sampled_from(["Vary", "vary", "set-cookie", "É", "é", "\udcff", b"VARY", b"\xff", ""])
+VALUES = st.sampled_from(["", "a", "b, c", "é", "\udcc3", b"\xa9"])
+STEPS = st.lists(st.tuples(st.sampled_from(["add", "set", "pop"]), NAMES, VALUES), max_size=8)
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(STEPS, NAMES)
+def test_headers_read_the_same_after_any_changes(steps, asked):
+    methods = {name: method for owner, name, method in shortcuts._replacements() if owner is http.Headers}
+    stock, quick = http.Headers(), type("Quick", (http.Headers,), methods)()
+    for step, name, value in steps:
+        for headers in (stock, quick):
+            {"add": headers.add, "set": headers.__setitem__, "pop": headers.pop}[step](name, value)
+        assert quick.fields == stock.fields
+        assert (quick.get(asked), quick.get_all(asked)) == (stock.get(asked), stock.get_all(asked))
+        assert (asked in quick) == (asked in stock)
