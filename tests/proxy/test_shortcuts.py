@@ -22,3 +22,15 @@ def test_headers_read_the_same_after_any_changes(steps, asked):
         assert quick.fields == stock.fields
         assert (quick.get(asked), quick.get_all(asked)) == (stock.get(asked), stock.get_all(asked))
         assert (asked in quick) == (asked in stock)
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.text("a1.:-_@[/?#", max_size=6), st.text("a/?#;%[ \\é", max_size=6))
+def test_request_lines_read_the_same(authority, path):
+    def outcome(parse):
+        try:
+            return parse(f"GET http://{authority}/{path} HTTP/1.1".encode())
+        except ValueError as error:
+            return str(error)
+
+    assert outcome(shortcuts._read_request_line) == outcome(shortcuts._stock_request_line)

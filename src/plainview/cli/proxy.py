@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from plainview.cli.options import ProxyOptions, StoreUrl, UpstreamProxy, port_option, with_groups
+from plainview.cli.options import ExtraOptions, ProxyOptions, port_option, with_groups
 from plainview.errors import PlainviewError
 from plainview.gateway import settings
 
@@ -29,7 +29,7 @@ def proxy(
     port: Annotated[int, port_option("0 picks a free port.")] = DEFAULT_PORT,
     *,
     common: ProxyOptions,
-    store: StoreUrl = None,
+    extra: ExtraOptions,
     listen: Annotated[
         str, typer.Option(envvar="PLAINVIEW_LISTEN", metavar="ADDRESS", help="Beyond loopback, it is a gateway.")
     ] = "127.0.0.1",
@@ -38,12 +38,10 @@ def proxy(
     status_port: Annotated[int, port_option("A gateway's health checks and metrics.")] = settings.STATUS_PORT,
     drain_delay: Annotated[float, _seconds("A gateway serves this long after SIGTERM.")] = settings.DRAIN_DELAY,
     drain_timeout: Annotated[float, _seconds("It then waits for requests in flight.")] = settings.DRAIN_TIMEOUT,
-    upstream_proxy: UpstreamProxy = None,
     ca_cert: Annotated[
         Path | None, typer.Option(envvar="PLAINVIEW_CA_CERT", metavar="FILE", help="Sign with this CA of your own.")
     ] = None,
     ca_key: Annotated[Path | None, typer.Option(envvar="PLAINVIEW_CA_KEY", metavar="FILE", help="Its key.")] = None,
-    record: Record = None,
     reserve_port: Annotated[list[int] | None, typer.Option(hidden=True)] = None,
     no_reload: Annotated[bool, typer.Option("--no-reload", hidden=True)] = False,
     until_eof: Annotated[bool, typer.Option(hidden=True)] = False,
@@ -58,7 +56,7 @@ def proxy(
     host, fleet = listen_address(listen), None
     if gateway or not ip_address(host).is_loopback:
         fleet = settings.GatewaySettings(admin_port, status_port, drain_delay, drain_timeout)
-        if store:
+        if extra.store:
             settings.require_shared_secret()
     if ca_key and not ca_cert:
         raise PlainviewError("--ca-key needs --ca-cert")
@@ -78,12 +76,12 @@ def proxy(
         observe=common.observe,
         reload=not no_reload,
         host=host,
-        store=store,
+        store=extra.store,
         gateway=fleet,
-        upstream_proxy=upstream_proxy,
+        upstream_proxy=extra.upstream_proxy,
         ca_cert=ca_cert,
         ca_key=ca_key,
-        record=record,
+        record=extra.record,
     )
     asyncio.run(serve(config))
 

@@ -1,7 +1,6 @@
 """Finds the secrets and keys that a request carries, wherever and however it spells them."""
 
 import binascii
-import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -29,8 +28,8 @@ OWN_HEADERS = ("proxy-authorization", "proxy-connection", "plainview-")
 # A long body is searched piece by piece, so that a thread that does it lets others run.
 _WINDOW = 1 << 17
 _OVERLAP = 1 << 14
-_MAX_CLEARED = 1024
-_MAX_CLEARED_LENGTH = 2048
+_MAX_REMEMBERED = 1024
+_MAX_REMEMBERED_LENGTH = 2048
 # No header can have this name.
 _HOST = "\nhost"
 _GZIP = b"\x1f\x8b\x08"
@@ -106,7 +105,7 @@ def secrets_in(text: bytes, place: Place, memory: Memory) -> Iterator[Item]:
 
 
 def _search_head(request: Request, memory: Memory) -> Iterator[Item]:
-    host, cleared = request.origin.host, memory.cleared
+    host, searched = request.origin.host, memory.searched
     # A site may be sent whatever it has set.
     cookies = cookies_sent(request.headers.get("cookie", ""), site_of(host))
     lines = [
@@ -115,13 +114,15 @@ def _search_head(request: Request, memory: Memory) -> Iterator[Item]:
         *(("cookie", pair) for pair, _, fact in cookies if fact not in memory),
     ]
     lines += [line for line in request.headers.items() if line[0] != "cookie"]
-    for line in itertools.filterfalse(cleared.__contains__, lines):
-        found = _search_line(*line, memory)
-        if not found and len(line[0]) + len(line[1]) <= _MAX_CLEARED_LENGTH:
-            if len(cleared) >= _MAX_CLEARED:
-                cleared.clear()
-            cleared.add(line)
-        yield from found
+    for line in lines:
+        if (found := searched.get(line)) is None:
+            found = _search_line(*line, memory)
+            if len(searched) >= _MAX_REMEMBERED:
+                searched.clear()
+            if len(line[0]) + len(line[1]) <= _MAX_REMEMBERED_LENGTH:
+                searched[line] = found
+        if found:
+            yield from found
     yield from search_text(request.target.encode(errors="replace"), "URL", memory)
 
 

@@ -148,7 +148,8 @@ def _credentials_sent(request: Request) -> Iterator[Secret]:
     for name, value in request.headers.items():
         if value and is_credential_header(name):  # One too plain to search for still makes the task private.
             yield from (Secret(token, site, "token") for token in credentials_in_header(value) or [""])
-    yield from (Secret(value, site, kind) for value, kind in credentials_in_fields(request))
+    if request.body or "?" in request.target:
+        yield from (Secret(value, site, kind) for value, kind in credentials_in_fields(request))
 
 
 def _without_borrowed(lesson: Lesson, memory: Memory) -> Lesson:

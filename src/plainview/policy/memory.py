@@ -5,7 +5,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from plainview.errors import PlainviewError
 from plainview.policy.encodings import MIN_VALUE_BYTES, KnownValues
@@ -114,8 +114,8 @@ class Memory:
         self.needles = KnownValues()
         # The one that the task sent while it knew nothing, which the open web is given in place of any later one.
         self.user_agent = ""
-        # Header lines and hosts that hold nothing. Most are the same in every request, and need only one search.
-        self.cleared: set[tuple[str, str]] = set()
+        # What header lines and hosts carry. Most are the same in every request, and need only one search.
+        self.searched: dict[tuple[str, str], list[Any]] = {}
         self._owners: dict[str, tuple[Secret, ...]] = {}
         self._undotted: dict[str, str] = {}
         self._per_site: Counter[str] = Counter()
@@ -167,7 +167,7 @@ class Memory:
             if "." in needle:  # Host names are searched with their dots taken out.
                 self._undotted[needle.replace(".", "")] = needle
                 self.needles.add(needle.replace(".", ""))
-            self.cleared = set()
+            self.searched = {}
         self._permits.update(lesson.permits)
         self._shown.update(lesson.shown)
         self.user_agent = self.user_agent or lesson.user_agent

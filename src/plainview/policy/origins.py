@@ -58,7 +58,7 @@ def is_address(host: str) -> bool:
     return ":" in host or host.rpartition(".")[2].isdigit()
 
 
-@lru_cache(maxsize=256)
+@cache_short(256, MAX_HOST_LENGTH)
 def split_authority(text: str) -> tuple[str, int | None]:
     """The canonical host and the port, if one is given. Raises ValueError."""
     match = _AUTHORITY.fullmatch(text)

@@ -1,19 +1,19 @@
 """Runs mitmproxy's hooks with less ceremony, for a proxy whose addons never change.
 
-Stock mitmproxy searches every addon twice for each hook, resumes the connection a turn of the event loop later, and
-makes a system call for each piece of a message.
+Stock mitmproxy searches every addon twice for each hook, pauses the exchange until the event loop has come round,
+and makes a system call for each piece of a message.
 """
 
 import asyncio
 import logging
-from collections import deque
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from typing import Any
+from typing import Any, ClassVar
 
 from mitmproxy.addonmanager import AddonManager, traverse
 from mitmproxy.connection import Connection
 from mitmproxy.proxy import commands, events, mode_servers
+from mitmproxy.proxy.layer import CommandGenerator
 
 type _Handle = Callable[[events.Event], Iterator[commands.Command]]
 
@@ -22,12 +22,13 @@ _waiting_hooks: set[asyncio.Task[None]] = set()
 
 
 class DirectHandler(mode_servers.ProxyConnectionHandler):
-    # Set while an event is being handled: what follows from it, such as the end of a hook that did not wait.
-    _ready: deque[events.Event] | None = None
+    # The one whose layers are running. They never wait, so there is one at most.
+    active: ClassVar["DirectHandler | None"] = None
 
     async def handle_client(self) -> None:
         top: Any = self.layer
         top.handle_event = partial(self._commands, top.handle_event)
+        self._started: set[commands.StartHook] = set()
         await super().handle_client()
 
     async def handle_hook(self, hook: commands.StartHook) -> None:
@@ -40,52 +41,64 @@ class DirectHandler(mode_servers.ProxyConnectionHandler):
             except Exception as error:
                 self.log(f"Addon error: {error}", logging.ERROR, exc_info=True)
 
-    async def hook_task(self, hook: commands.StartHook) -> None:
-        await self.handle_hook(hook)
-        if hook.blocking and self._ready is not None:
-            self._ready.append(events.HookCompleted(hook))
-        elif hook.blocking:
-            await self.server_event(events.HookCompleted(hook))
-
     async def drain_writers(self) -> None:
         for io in self.transports.values():
             if isinstance(io.writer, asyncio.StreamWriter) and _needs_draining(io.writer.transport):
                 await super().drain_writers()
                 return
 
+    def run_at_once(self, hook: commands.StartHook) -> bool:
+        """Whether the hook ended without waiting. If not, it goes on, and its layer has to pause as usual."""
+        DirectHandler.active = None  # The hook may drive layers of its own.
+        try:
+            task = asyncio.Task(self._run_hook(hook), loop=self.master.event_loop, eager_start=True)
+        finally:
+            DirectHandler.active = self
+        if task.done():
+            return True
+        self._started.add(hook)
+        _waiting_hooks.add(task)
+        task.add_done_callback(_waiting_hooks.discard)
+        return False
+
+    async def _run_hook(self, hook: commands.StartHook) -> None:
+        await self.handle_hook(hook)
+        if hook in self._started:
+            self._started.remove(hook)
+            await self.server_event(events.HookCompleted(hook))
+
     def _commands(self, handle: _Handle, event: events.Event) -> Iterator[commands.Command]:
-        """What is left for mitmproxy to do, once the hooks have been started and the writes joined."""
-        self._ready = ready = deque([event])
+        """What is left for mitmproxy to do, without the hooks that have been started, and with writes joined."""
         unsent: dict[Connection, list[bytes]] = {}
         try:
-            while ready:
-                hooks = []
-                for command in self._guarded(handle, ready.popleft()):
-                    if isinstance(command, commands.SendData):
-                        unsent.setdefault(command.connection, []).append(command.data)
-                    elif isinstance(command, commands.StartHook):
-                        hooks.append(command)
-                    else:
-                        yield from _flush(unsent)
-                        yield command
-                for hook in hooks:
-                    self._start(hook)
-            yield from _flush(unsent)
-        finally:
-            self._ready = None
-
-    def _guarded(self, handle: _Handle, event: events.Event) -> Iterator[commands.Command]:
-        """One stream's fault must not lose the hooks and writes of the others."""
-        try:
-            yield from handle(event)
-        except Exception:
+            DirectHandler.active = self
+            for command in handle(event):
+                if isinstance(command, commands.SendData):
+                    unsent.setdefault(command.connection, []).append(command.data)
+                elif not (isinstance(command, commands.StartHook) and command in self._started):
+                    DirectHandler.active = None
+                    yield from _flush(unsent)
+                    yield command
+                    DirectHandler.active = self
+        except Exception:  # One stream's fault must not lose the writes of the others.
             self.log("mitmproxy has crashed!", logging.ERROR, exc_info=True)
+        finally:
+            DirectHandler.active = None
+        yield from _flush(unsent)
 
-    def _start(self, hook: commands.StartHook) -> None:
-        task = asyncio.Task(self.hook_task(hook), loop=self.master.event_loop, eager_start=True)
-        if not task.done():
-            _waiting_hooks.add(task)
-            task.add_done_callback(_waiting_hooks.discard)
+
+def with_hooks_inline(steps: CommandGenerator[None]) -> CommandGenerator[None]:
+    """A layer's commands, less the hooks that end without waiting. Under a stock handler it changes nothing."""
+    reply = None
+    while True:
+        try:
+            command = steps.send(reply)
+        except StopIteration:
+            return
+        # An inner layer that has paused for its hook has put itself in `blocking`.
+        handler = DirectHandler.active if command.blocking is True else None
+        is_done = handler and isinstance(command, commands.StartHook) and handler.run_at_once(command)
+        reply = None if is_done else (yield command)
 
 
 @cache

@@ -33,6 +33,7 @@ from plainview.content.routing import Route, route
 from plainview.content.streams import is_json_lines
 from plainview.policy.decision import Decision, refusal
 from plainview.proxy.block_page import failure_page
+from plainview.proxy.dispatch import with_hooks_inline
 from plainview.proxy.exchange import Exchange
 
 MAX_REQUEST_BYTES = 128 << 20
@@ -162,6 +163,9 @@ class InspectedStream(layers.HttpStream):
             event = (RequestData if self.awaited == "request" else ResponseData)(self.stream_id, b"")
             self._uploaded, self.server_state = MAX_REQUEST_BYTES + 1, self.state_consume_response_body
         return super().handle_event(event)
+
+    def _handle_event(self, event: events.Event) -> CommandGenerator[None]:
+        return with_hooks_inline(super()._handle_event(event))
 
     def flow_done(self) -> CommandGenerator[None]:
         yield from super().flow_done()

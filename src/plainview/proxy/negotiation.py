@@ -1,9 +1,8 @@
 """Keeps client and origin from agreeing on anything that would carry content past the proxy unread."""
 
-from functools import lru_cache
-
 from mitmproxy.net.http import status_codes
 
+from plainview.caching import cache_short
 from plainview.policy.carried import OWN_HEADERS
 from plainview.proxy.exchange import Exchange
 from plainview.proxy.stage import Stage
@@ -52,7 +51,7 @@ class Negotiation(Stage):
             headers["cache-control"] = "no-store"  # Each reading of it has to reach the log.
 
 
-@lru_cache(maxsize=32)
+@cache_short(32, 256)
 def _without_unreadable(accept_encoding: str) -> str | None:
     """None if every coding can be read."""
     offered = [coding.strip() for coding in accept_encoding.split(",") if coding]

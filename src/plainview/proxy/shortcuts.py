@@ -1,15 +1,22 @@
 """Quicker equivalents of the helpers that mitmproxy calls dozens of times for each request."""
 
+import contextlib
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
 from mitmproxy import hooks, http, optmanager
-from mitmproxy.net import check
 from mitmproxy.net.http import url
+from mitmproxy.net.http.http1 import read
 from mitmproxy.proxy.context import Context
 
+from plainview.caching import cache_short
+
 _IMMUTABLE = (str, int, bool, type(None))
+_ABSOLUTE_FORM = re.compile(rb"([A-Z]{1,20} http://[\w.:-]{1,300})(/[!-~]*)( HTTP/1\.1)")
+_stock_request_line = read._read_request_line
+_known_request_line = lru_cache(maxsize=256)(_stock_request_line)
 _stock_option = optmanager._Option.current
 
 
@@ -62,6 +69,15 @@ def _fork(context: Context) -> Context:
     return fork
 
 
+def _read_request_line(line: bytes) -> tuple[Any, ...]:
+    """Checking the origin is slow, and it is the same from line to line."""
+    if match := _ABSOLUTE_FORM.fullmatch(line):
+        with contextlib.suppress(ValueError):
+            *start, _, version = _known_request_line(match[1] + b"/" + match[3])
+            return *start, match[2], version
+    return _stock_request_line(line)
+
+
 def _arguments(hook: Any) -> list[Any]:
     return [getattr(hook, name) for name in hook.__match_args__]
 
@@ -74,8 +90,8 @@ def _replacements() -> Iterator[tuple[object, str, object]]:
     yield hooks.Hook, "args", _arguments
     # A check of its own types, which mitmproxy also leaves out under `python -O`.
     yield http.MessageData, "__post_init__", lambda _: None
-    is_valid_host = lru_cache(maxsize=256)(check.is_valid_host)
-    yield from ((check, "is_valid_host", is_valid_host), (url, "is_valid_host", is_valid_host))
+    yield read, "_read_request_line", _read_request_line
+    yield url, "is_valid_host", cache_short(256, 255)(url.is_valid_host)
 
 
 def install() -> None:
