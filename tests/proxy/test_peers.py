@@ -1,4 +1,4 @@
-"""What slow, silent and endless peers can make the proxy hold."""
+"""What slow, silent and endless peers can make the proxy hold, and what it does without its log."""
 
 import contextlib
 import http.client
@@ -7,7 +7,7 @@ import time
 
 import pytest
 from support.gateway import ask
-from support.holding import HOLDING
+from support.holding import FORM, HOLDING
 from support.proxy import eventually, running_proxy
 from support.raw import FILM_START, Flood, connect, head, is_hung_up, reply_on, unread_http2_get
 from support.site import Site
@@ -97,6 +97,18 @@ def test_the_largest_body_makes_room(proxy, site):
         with connect(proxy.port, upload[: 2 * MIB]):
             assert reply_on(largest).blocked == "overloaded"
             assert proxy.fetch(site.serve("/", "Opening hours")).status == 200
+
+
+def test_nothing_leaves_while_the_log_cannot_be_written(proxy, site):
+    proxy.reset('mode = "action"\ntrust.medium = ["127.0.0.1:*"]')
+    url, head_file = site.serve("/", "saved"), proxy.state_dir / "audit.head"
+    aside = head_file.rename(head_file.with_suffix(".aside"))
+    head_file.mkdir()
+    refused = [proxy.fetch(url, "POST", b"colour=blue", FORM), proxy.fetch(url)]
+    head_file.rmdir()
+    aside.rename(head_file)
+    assert [reply.blocked for reply in refused] == ["audit-failed"] * 2 and not site.received
+    assert proxy.fetch(url).status == 200 and proxy.audit("log-resumed")[0]["missed"] >= 2
 
 
 def test_the_longest_idle_connection_makes_room(proxy, site):

@@ -17,6 +17,8 @@ from plainview.proxy.buffers import Buffers
 MAX_BACKLOG_BYTES = 4 << 20
 MAX_UNPARSED_BYTES = 1 << 20
 MAX_IDLE_ORIGINS = 32
+# A body that waits for a worker has been copied into its job.
+_COPIES_IN_A_HOOK = 2
 _UNPARSED = refusal("too-large", f"A line or a TLS greeting is longer than {MAX_UNPARSED_BYTES >> 20} MiB.")
 
 log = structlog.get_logger()
@@ -49,7 +51,7 @@ class Peer:
         unsent = sum(transport.get_write_buffer_size() for transport in self._transports())
         total = sum(buffers.streams.values()) + buffers.in_transit + unsent
         # A hook keeps its bodies until it returns, whatever becomes of the connection.
-        self.held = busy if self._hung_up else total
+        self.held = _COPIES_IN_A_HOOK * busy + (0 if self._hung_up else total - busy)
         self.sheddable = 0 if self._hung_up else max([*gathering, total - busy - sum(gathering)])
 
     def is_backed_up(self, sender: Connection) -> bool:

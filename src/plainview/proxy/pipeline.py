@@ -11,6 +11,7 @@ import structlog
 from mitmproxy import http
 from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 
+from plainview.audit import AuditError
 from plainview.content.routing import Route
 from plainview.content.values import UnreadableError
 from plainview.policy import Decision, Request, Task
@@ -22,6 +23,7 @@ from plainview.proxy.peers import Peers
 from plainview.proxy.record import record_exchange, record_message
 from plainview.proxy.runtime import Runtime
 from plainview.proxy.stage import Stage
+from plainview.proxy.workers import WorkerDiedError
 from plainview.tasks import StoreError
 
 PARENT_KEY = "plainview-parent"
@@ -29,6 +31,7 @@ PARENT_KEY = "plainview-parent"
 _DNS_PORTS = (53, 5353)
 _STEPS = ("request_head", "request", "response_head", "response", "delivery", "message")
 _INVALID_ORIGIN = Origin("http", "invalid", 80)
+_NO_LOG = refusal("audit-failed", "plainview can't write its audit log.", "Free some disk space.")
 
 log = structlog.get_logger()
 
@@ -160,9 +163,7 @@ class Pipeline:
                 exchange.recorded = True
             except Exception as error:
                 log.error("the audit log can't be written", reason=str(error))
-                exchange.refuse(
-                    refusal("audit-failed", "plainview can't write its audit log.", "Free some disk space.")
-                )
+                exchange.refuse(_NO_LOG)
 
     def _record_late(self, exchange: Exchange, decision: Decision) -> None:
         """A refusal in a stream or on a WebSocket, which stands whether or not it can be logged."""
@@ -188,6 +189,11 @@ def _decision_for(error: Exception) -> Decision:
         case StoreError():
             log.error("the task store is unavailable", reason=str(error))
             return refusal("store-unavailable", "plainview can't reach its task store.", "See the proxy's log.")
+        case AuditError():
+            return _NO_LOG
+        case WorkerDiedError():
+            log.error("a worker died", reason="Another takes its place. The system may be short of memory.")
+            return refusal("internal-error", "The process that was inspecting this exchange died.", "Try again.")
         case TimeoutError():
             remedy = "Try again, or allow more seconds in the policy:"
             return refusal("timed-out", "The response took too long to inspect.", remedy, "content.timeout = 60")

@@ -29,6 +29,7 @@ log = structlog.get_logger()
 
 class TaskState(Stage):
     async def request_head(self, exchange: Exchange) -> None:
+        self.runtime.audit.require_room()  # Even a read can carry data out, so none may leave unlogged.
         if exchange.parent:
             exchange.task, exchange.memory = exchange.parent.task, exchange.parent.memory
             return
