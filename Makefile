@@ -1,7 +1,7 @@
 BIN := .venv/bin
 WORKERS ?= 2
 
-.PHONY: help demo test lint constraints clean
+.PHONY: help demo test soak lint constraints clean
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -13,6 +13,10 @@ demo: ## Read a booby-trapped shop in Chromium, without and with the proxy
 test: ## Run the tests; ARGS="tests/browser -x" goes to pytest
 	@scripts/setup tools valkey chromium npm clients containers
 	PATH="$$PWD/$(BIN):$$PATH" pytest -n $(WORKERS) --dist loadfile $(ARGS)
+
+soak: ## Put real proxies under load and faults, on Linux; ARGS="--scale 0.05" is a short run
+	@scripts/setup tools valkey soak
+	PATH="$$PWD/$(BIN):$$PATH" soak/run soak $(ARGS)
 
 lint: ## Check style, types and import boundaries
 	@scripts/setup tools npm
