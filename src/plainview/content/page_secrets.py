@@ -26,17 +26,19 @@ def seal_page_secrets(inspection: Inspection, found: Survey) -> bool:
     """Says whether the tree was changed. Scripts, hidden inputs and `meta` are left alone, since pages run on them."""
     sealing = _Sealing(inspection)
     texts = found.texts + found.inert_texts
+    elements: list[LexborNode] = []
     if _has_key("\n".join([text[2] for text in texts])):
+        elements = list(_elements(found))  # A fragment is traversed from its first node, which may be replaced here.
         for _, node, piece, *_ in texts:
             if (sealed := sealing.keys(piece, node)) != piece:
                 node.replace_with(sealed)
     values = [value for name, value in found.attributes if name == "value" and value]
     has_password = any(name == "type" and (value or "").lower() == "password" for name, value in found.attributes)
     if values and (has_password or _has_key("\n".join(values))):
-        for field in (element for element in _elements(found) if element.tag == "input"):
+        for field in (element for element in elements or _elements(found) if element.tag == "input"):
             sealing.field(field)
     if sealing.seals:
-        for element in _elements(found):
+        for element in elements or _elements(found):
             sealing.copies(element)
     return bool(sealing.seals)
 

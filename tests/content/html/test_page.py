@@ -312,3 +312,15 @@ def test_deep_and_sloppy_pages_within_the_limits_pass():
     """Tags that need no end tag do not count as depth."""
     source = "<div>" * 4000 + "</div>" * 4000 + "<table>" + "<tr><td><font>1<td><p>2" * 3000 + f"</table><!--{ASIDE}-->"
     assert "heron" not in text_of(source)
+
+
+@pytest.mark.parametrize("start", [f"<!--{ASIDE}-->", "Hi\u200b\u200b\u200b there", in_tags(ASIDE)])
+def test_a_label_is_withheld_from_a_fragment_whose_first_node_changes(start):
+    cleaned = run(f'{start}<p><a title="{ORDER}">Hours</a>')
+    assert cleaned.risk >= 7 and b"heron" not in cleaned.body
+
+
+def test_a_password_is_sealed_in_a_fragment_that_opens_with_a_key():
+    key = "ghp_" + "aB3dE5gH7jK9mN1pQ3sT5vW7yZ9bC1eF3hJ5"
+    text = text_of(f'Key {key} <a title="{key}">Copy</a><input type=password value=egret22x>', seal_secrets="pages")
+    assert key not in text and "egret22x" not in text

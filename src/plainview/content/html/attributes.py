@@ -9,7 +9,7 @@ from plainview.content import marks
 from plainview.content.code import read_code
 from plainview.content.html.source import names
 from plainview.content.html.survey import BARE_NAMES, Survey
-from plainview.content.html.tree import path
+from plainview.content.html.tree import path, trees
 from plainview.content.inspection import Inspection, Job, within
 from plainview.content.jsontext import read_json_labels
 from plainview.content.labels import SHORTEST_ORDER, Label, has_words, token_label
@@ -66,7 +66,9 @@ class Attributes:
         text = " ".join([element.tag or "", *spelled]).replace("-", " ").replace("_", " ")
         self._sentences.append((element, spelled, Label(self._inspection, text, source="", writable=False)))
 
-    def finish(self, where: str) -> None:
+    def finish(self, where: str, root: LexborNode | None) -> None:
+        """`root` is the tree's as it is now: that of a fragment is its first node, which may have been replaced."""
+        self._roots = [tree for tree, _ in trees(root)]
         pending = {pair: job for pair, job in self._jobs.items() if not job.is_quiet}
         values: dict[tuple[str, str | None], str] = {}
         for element in self._elements() if pending else ():

@@ -98,9 +98,10 @@ class Page:
         inspection = self._inspection
         before = len(inspection.findings)
         changes = [self._has_secrets, self._finish_doctype(where)]
-        for part in (self._text, self._comments, self._attributes):
-            part.finish(where)
-            changes.append(part.changed)
+        self._text.finish(where)
+        self._comments.finish(where)
+        self._attributes.finish(where, top(self._tree))
+        changes += [self._text.changed, self._comments.changed, self._attributes.changed]
         changes += [self._finish_part(part, where) for part in self._parts if not part.job.is_quiet]
         changes.append(self._mark(inspection.mark_for(inspection.findings[before:]), self._text.hidden_parents))
         if self._context.encoding != UTF8:
