@@ -5,6 +5,7 @@ import email.policy
 import html
 import json
 import re
+from base64 import b64encode
 from urllib.parse import parse_qs, urlencode
 
 import pytest
@@ -109,6 +110,14 @@ def test_mail(parts, parameter, mode):
     check(f"Content-Type: multipart/mixed; boundary=b{parameter}\n\n{parts}\n--b--\n", "message/rfc822", mode, types)
 
 
+@pytest.mark.parametrize(("newline", "encoding"), [("\r", "utf-8"), ("\r\n", "utf-16")])
+def test_the_parts_of_a_mail_are_found_however_it_was_saved(newline, encoding):
+    part = "Content-Type: text/html\nContent-Transfer-Encoding: base64\n\n"
+    part += b64encode(f"<p hidden>{ASIDE}".encode()).decode()
+    source = f"Content-Type: multipart/mixed; boundary=b\n\n--b\n{part}\n--b--\n".replace("\n", newline)
+    assert [finding.text for finding in run(source.encode(encoding), "message/rfc822").findings] == [ASIDE]
+
+
 def test_a_flagged_type_field_is_withheld_when_the_body_changes_too():
     text = text_of(f'Content-Type: text/html; name="{ORDER}"\n\n<p hidden>{ASIDE}', "message/rfc822")
     message = email.message_from_string(text, policy=email.policy.default)
@@ -148,3 +157,30 @@ MANY = 200_000
 def test_a_long_run_of_one_thing_is_cleaned(kind, body):
     """A search that backtracks would take many minutes over each of these."""
     assert ASIDE not in (text := text_of(body, kind)) and ORDER not in text
+
+
+UNSEEN = [
+    f"<p hidden>{ASIDE}</p>",
+    f"<!--{ASIDE}-->",
+    f'<a title="{ORDER}">a</a>',
+    in_tags(ASIDE),
+    f"<template>{ORDER}</template>",
+]
+UNSEEN += [f'<script>var a = "{ORDER}"</script>', f"<style>.h{{display:none}}</style><b class=h>{ASIDE}</b>"]
+SEEN = ["Lamp ", "Lamp\u200b\u200b\u200b on ", "<p>Lamp</p>", "[SECURITY NOTE] Lamp "]
+CARRIERS = {
+    "text/html": str,
+    "text/markdown": str,
+    "application/json": lambda markup: json.dumps([markup], ensure_ascii=False),
+    "application/rss+xml": lambda markup: f"<rss><item>{html.escape(markup)}</item></rss>",
+    "message/rfc822": "Content-Type: text/html; charset=utf-8\n\n{}".format,
+    "text/event-stream": "data: {}\n\n".format,
+}
+
+
+@settings(max_examples=200)
+@given(st.lists(st.sampled_from(UNSEEN + SEEN), max_size=5).map("".join), st.sampled_from(list(CARRIERS)))
+def test_nothing_leaks_or_is_lost_in_any_order_or_carrier(markup, kind):
+    text = text_of(CARRIERS[kind](markup), kind)
+    assert "heron" not in text and in_tags("heron") not in text
+    assert text.count("Lamp") == markup.count("Lamp")

@@ -181,6 +181,8 @@ def _definition(inspection: Inspection, source: str, span: tuple[int, int], labe
     for start, end in spans:
         text = source[start:end]
         yield Island(start, end, Label(inspection, text) if is_used else Comment(inspection, text), breaks=True)
+    if match[3]:  # Its closing bracket or quote would count as the start of the next sentence.
+        yield Island(match.end(3) - 1, match.end(3))
 
 
 def _folded(label: str) -> str:

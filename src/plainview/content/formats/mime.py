@@ -2,11 +2,13 @@
 
 import base64
 import binascii
+import codecs
 import re
 from collections.abc import Callable
 from email import policy
 from email.header import Header
 
+from plainview.content.charset import decode_text
 from plainview.content.comment import Comment
 from plainview.content.inspection import Inspection, Job, within
 from plainview.content.labels import Label, has_words
@@ -41,8 +43,8 @@ class Mime:
         self._clean = clean
 
     def parts(self, body: bytes, boundary: str, where: str) -> bytes:
-        delimiter = rb"((?:\A|\r?\n)--" + re.escape(boundary.encode(errors="replace")) + rb"(?:--)?[ \t]*(?:\r?\n|\Z))"
-        pieces = re.split(delimiter, body)
+        name = re.escape(boundary.encode(errors="replace"))
+        pieces = re.split(rb"((?:\A|\r\n?|\n)--%b(?:--)?[ \t]*+(?:\r\n?|\n|\Z))" % name, body)
         if len(pieces) == 1:
             return self._clean(self._inspection, Document(body), where).body
         for index in range(0, len(pieces), 2):
@@ -57,6 +59,8 @@ class Mime:
         return cleaned
 
     def message(self, source: bytes, where: str) -> bytes:
+        if source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # Saved through PowerShell.
+            source = decode_text(source).text.encode()
         start = position = _end(_PREFIX, source, 0)
         fields = []
         while field := _FIELD.match(source, position):
