@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.captures import Visit, flows, har, har_entry, warc
+from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
 from plainview.errors import PlainviewError
@@ -197,6 +198,21 @@ def test_a_revisit_has_the_body_of_its_original(read):
         writer.write_record(writer.create_revisit_record(VISITS[0].url, known, VISITS[0].url, "2026-01-05T10:00:00Z"))
     entries, _ = read(first + file.getvalue())
     assert [entry.response.raw_content for entry in entries] == [EXPECTED[0][3], EXPECTED[0][3], None]
+
+
+@pytest.mark.parametrize("missing", [0, 50])
+def test_a_revisit_is_as_whole_as_its_original(read, missing):
+    length = {"Content-Length": str(len(EXPECTED[0][3]) + missing)}
+    first = warc(Visit(VISITS[0].url, VISITS[0].body, received=length))
+    digest, head = first.split(b"WARC-Payload-Digest: ")[1].split()[0].decode(), [*length.items()]
+    writer, answered = WARCWriter(file := io.BytesIO(), gzip=False), StatusAndHeaders("200 OK", head, "HTTP/1.1")
+    writer.write_record(writer.create_revisit_record(VISITS[0].url, digest, VISITS[0].url, "2026-01-05", answered))
+    assert [entry.partial for entry in read(first + file.getvalue())[0]] == [bool(missing)] * 2
+
+
+def test_a_header_may_be_a_number(read):
+    entries, _ = read(har(Visit(VISITS[0].url, received={"Age": 7})))
+    assert entries[0].response.headers["age"] == "7"
 
 
 def test_entries_come_in_the_order_of_time(read):

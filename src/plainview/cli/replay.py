@@ -15,7 +15,7 @@ def register(app: typer.Typer) -> None:
 
 
 def replay(
-    capture: Annotated[Path, typer.Argument(metavar="CAPTURE", help="A HAR, mitmproxy flow, WARC or WACZ file.")],
+    capture: Annotated[Path, typer.Argument(metavar="CAPTURE", help="A HAR, mitmproxy flow, WARC or WACZ file, or -.")],
     policy: PolicyFile = None,
     allow: Allow = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line for each exchange.")] = False,
@@ -37,6 +37,8 @@ def replay(
         raise PlainviewError("--serve takes none of --json, --all, --html and --compare")
     if html and html.expanduser().resolve() == capture.expanduser().resolve():
         raise PlainviewError("--html would overwrite the capture; name another file")
+    if str(capture) == "-":
+        capture = Path("/dev/stdin")
     rules = load_policy(policy, allow or ())
     if serve:
         from plainview.replay import serving

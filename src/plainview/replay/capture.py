@@ -7,8 +7,6 @@ from pathlib import Path
 from typing import Any, Self, cast
 from urllib.parse import unquote
 
-from mitmproxy import http
-
 from plainview.errors import PlainviewError
 from plainview.policy.origins import split_url
 from plainview.replay.entry import Entry, Fault, may_have_body
@@ -119,18 +117,20 @@ class Capture:
         if entry.response and self._db.execute("SELECT 1 FROM bodies WHERE id = ?", (number,)).fetchone():
             with self._db.blobopen("bodies", "body", number, readonly=True) as blob:
                 entry.response.raw_content = blob.read()
-        if entry.original and entry.response and entry.lacks_body and (stored := self._original_of(entry)):
-            entry.response.headers = entry.response.headers or stored.headers
-            entry.response.raw_content = stored.raw_content
+        if entry.original and entry.response and entry.lacks_body and (original := self._original_of(entry)):
+            assert original.response
+            stored, headers = original.response.headers, entry.response.headers
+            headers = entry.response.headers = headers or stored
+            headers.set_all("content-encoding", stored.get_all("content-encoding"))
+            entry.response.raw_content, entry.partial = original.response.raw_content, original.partial
         return entry
 
-    def _original_of(self, entry: Entry) -> http.Response | None:
+    def _original_of(self, entry: Entry) -> Entry | None:
         assert entry.original
         url, time = entry.original
         original = self._first("digest = ?", entry.digest) if entry.digest else None
         named = f"asked = ? AND worth = {_WHOLE} AND abs(time - ?) < 1"
-        original = original or self._first(named, _asked("GET", url), time)
-        return original.response if original else None
+        return original or self._first(named, _asked("GET", url), time)
 
 
 def _asked(method: str, url: str) -> str:

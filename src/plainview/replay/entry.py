@@ -81,7 +81,7 @@ class Fault:
     def of(cls, position: str, error: Exception) -> "Fault":
         if isinstance(error, KeyError):
             return cls(position, f"it has no {error}")
-        return cls(position, str(error) if isinstance(error, ValueError) else f"it is malformed ({error})")
+        return cls(position, str(error) if isinstance(error, ValueError) else "one of its fields has the wrong type")
 
     def __str__(self) -> str:
         return f"{self.position}: {self.reason}" if self.position else self.reason

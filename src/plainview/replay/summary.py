@@ -24,12 +24,14 @@ class Tally:
         self.statuses: Counter[str] = Counter()
         self.codes: Counter[str] = Counter()
         self.withheld = 0
+        self.lacking_sheets = 0
         self.needs_attention = False
 
     def add(self, outcome: Outcome) -> None:
         self.statuses[outcome.status] += 1
         self.codes.update(filter(None, [outcome.code]))
         self.withheld += outcome.withheld
+        self.lacking_sheets += bool(outcome.unread_sheets)
         self.needs_attention |= outcome.needs_attention
 
     def lines(self) -> Iterator[str]:
@@ -41,6 +43,9 @@ class Tally:
             yield "Blocked as: " + ", ".join(f"{printable(code)} {count:,}" for code, count in self.codes.most_common())
         if self.withheld:
             yield f"{plural(self.withheld, 'passage')} of text withheld"
+        if self.lacking_sheets:
+            pages = plural(self.lacking_sheets, "page")
+            yield f"{pages} judged without a style sheet that the capture lacks; text hidden there counts as visible"
         if self.statuses and self.codes["not-allowed"] == self.statuses.total():
             yield "No origin in the capture is allowed, so no page was scanned. Give --policy, or --allow '*'."
 

@@ -12,8 +12,6 @@ from urllib.parse import urlencode
 
 import ijson
 from mitmproxy import http
-from mitmproxy.exceptions import OptionsError
-from mitmproxy.io.har import fix_headers
 
 from plainview.replay.entry import Entry, Fault, Message, may_have_body, request_to, response_with
 from plainview.surrogates import without_lone_surrogates
@@ -44,7 +42,7 @@ def read_har(stream: io.BufferedIOBase, attached: _Attached) -> Iterator[Entry |
                 yield Fault(position, "some of its text is not UTF-8, and is lost; save the file as UTF-8")
             try:
                 yield _entry(position, fields, attached)
-            except (KeyError, TypeError, ValueError, AttributeError, ArithmeticError, OptionsError) as error:
+            except (KeyError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
                 yield Fault.of(position, error)
     except (ijson.JSONError, UnicodeDecodeError, ArithmeticError) as error:
         cause = "is cut off" if "premature EOF" in str(error) else "is not valid JSON from here on"
@@ -119,7 +117,10 @@ def _entry(position: str, fields: _Json, attached: _Attached) -> Entry:
 
 def _headers(message: _Json) -> http.Headers:
     """Without HTTP/2's pseudo-headers. Chrome joins the values of a repeated header with line breaks."""
-    fields = fix_headers(message.get("headers") or []).fields
+    pairs = (
+        (field["name"], field["value"]) if isinstance(field, dict) else field for field in message.get("headers") or ()
+    )
+    fields = ((name.encode(), b"" if value is None else str(value).encode()) for name, value in pairs)
     return http.Headers((name, line) for name, value in fields if name[:1] != b":" for line in value.split(b"\n"))
 
 
@@ -154,7 +155,7 @@ def _was_empty(answer: _Json, content: _Json, headers: http.Headers) -> bool:
     if content.get("size"):
         return False
     if "content-length" in headers:
-        return headers["content-length"] == "0"
+        return str(headers["content-length"]) == "0"
     sent = answer.get("bodySize")
     return sent == 0 or (content.get("text") == "" and sent in (None, -1))
 

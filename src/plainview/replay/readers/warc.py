@@ -1,6 +1,7 @@
 """WARC, record by record. A request and its response are separate records, in either order."""
 
 import io
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -19,6 +20,9 @@ _ANSWERS = ("response", "revisit", "resource")
 _MAX_WAITING = 64
 _BLOCK_BYTES = 1 << 16
 _NO_LENGTH = "it has no valid Content-Length"
+
+# It would otherwise print the URLs that it mends, raw and unredacted.
+logging.getLogger("warcio").addHandler(logging.NullHandler())
 
 
 @dataclass(eq=False)
@@ -128,7 +132,7 @@ def _half(position: str, record: Any) -> _Half | None:
         entry.response = response_with(
             int(head.get_statuscode()) if head else 200, headers, None if is_lacking else body
         )
-        entry.partial = is_short or bool(field("WARC-Truncated"))
+        entry.partial = (is_short and bool(body)) or bool(field("WARC-Truncated"))
         entry.digest = (field("WARC-Payload-Digest") or "").rpartition(":")[2].lower()
         if kind == "revisit":
             entry.original = field("WARC-Refers-To-Target-URI") or "", _time(field("WARC-Refers-To-Date"))
