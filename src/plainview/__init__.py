@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from plainview.agent.gate import Gate, StepRefusedError
     from plainview.agent.pages import AsyncGatedPage, GatedPage
+    from plainview.agent.screenshot import Screenshot
     from plainview.browser.protected import ProtectedBrowser, start_browser
     from plainview.browser.sessions import Session, launch, launch_async
     from plainview.errors import PlainviewError
@@ -22,6 +23,7 @@ __all__ = [
     "PlainviewError",
     "ProtectedBrowser",
     "Region",
+    "Screenshot",
     "Session",
     "StepRefusedError",
     "launch",
@@ -40,6 +42,7 @@ _MODULES = {
     "PlainviewError": "errors",
     "ProtectedBrowser": "browser.protected",
     "Region": "scan.api",
+    "Screenshot": "agent.screenshot",
     "Session": "browser.sessions",
     "StepRefusedError": "agent.gate",
     "launch": "browser.sessions",

@@ -193,6 +193,7 @@ class Gate:
         }
         self.owner.audit.append(
             "step",
+            durable=False,
             task=self.task_id,
             url=step.url,
             action=step.name,

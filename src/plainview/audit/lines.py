@@ -1,19 +1,17 @@
 """Words an entry of the audit log or the live log for a person."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping
 from datetime import datetime
-from typing import Any, TextIO
+from typing import Any
 
 from plainview.audit.format import DAMAGED, OWN_FIELDS
 from plainview.detect.values import ALERT_RISK, NOTE_RISK
-from plainview.terminal import printable
+from plainview.terminal import paint, plural, printable
 
 MAX_FINDINGS_SHOWN = 5
 _LABEL_WIDTH = 9
 _NO_SOURCE = (None, "", "default")
-_COLOURS = {"red": "1;31", "yellow": "1;33", "green": "32", "blue": "36", "dim": "2"}
 PLACES = {
     "visible": "visible text",
     "hidden": "hidden text",
@@ -28,24 +26,6 @@ _UNSHOWN_FIELDS = OWN_FIELDS | {"level", "task", "content_sha256", "replica", "r
 type Event = Mapping[str, Any]
 # A label, its colour, the first line, and further lines.
 type _Wording = tuple[str, str, str, list[str]]
-
-
-def wants_colour(stream: TextIO) -> bool:
-    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-
-
-def show(text: str, stream: TextIO) -> None:
-    """Print at once. What the stream's encoding lacks is spelled out."""
-    stream.write(text.encode(stream.encoding, "backslashreplace").decode(stream.encoding) + "\n")
-    stream.flush()
-
-
-def paint(text: str, colour: str, enabled: bool = True) -> str:
-    return f"\x1b[{_COLOURS[colour]}m{text}\x1b[0m" if enabled and text else text
-
-
-def plural(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 def short_place(where: str) -> str:

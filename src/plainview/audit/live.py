@@ -15,8 +15,9 @@ import structlog
 from structlog.typing import EventDict
 
 from plainview.audit.format import timestamp
-from plainview.audit.lines import render, show, wants_colour
+from plainview.audit.lines import render
 from plainview.audit.redaction import Redactor
+from plainview.terminal import show, wants_colour
 
 # The owner needs these as they are, and none comes from a page.
 _VERBATIM_WHEN_LISTENING = ("url", "ca", "state_dir", "console", "admin", "status")

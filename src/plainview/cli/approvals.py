@@ -21,8 +21,8 @@ def register(app: typer.Typer) -> None:
 
 def list_held(state_dir: StateDir = DEFAULT_STATE_DIR, store: StoreUrl = None, as_json: AsJson = False) -> None:
     """Show the requests that wait for an answer, oldest first."""
-    from plainview.console.held import held_facts
     from plainview.console.prompt import say, show_held
+    from plainview.tasks.held import held_facts
 
     with owner_of(state_dir, store) as owner:
         waiting = owner.approvals.pending()

@@ -12,7 +12,7 @@ import typer
 from plainview.cli.options import StateDir
 from plainview.errors import PlainviewError
 from plainview.state import DEFAULT_STATE_DIR
-from plainview.terminal import printable
+from plainview.terminal import plural, printable
 
 StateDirs = Annotated[
     list[Path] | None,
@@ -58,12 +58,13 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Print what was requested, refused, withheld and flagged."""
-    from plainview.audit import lines
+    from plainview import terminal
+    from plainview.audit.lines import render
     from plainview.audit.selection import Selection, select
     from plainview.audit.story import Story
 
     folders = list(dict.fromkeys(folder.expanduser().resolve() for folder in state_dirs or [DEFAULT_STATE_DIR]))
-    colour = lines.wants_colour(sys.stdout)
+    colour = terminal.wants_colour(sys.stdout)
     found, story = False, Story()
     with _file_errors():
         for folder in folders:
@@ -71,10 +72,10 @@ def show(
         for entry in select(folders, Selection(task, url, event or (), blocked, flagged), last, follow):
             found = True
             story.add(entry)
-            lines.show(json.dumps(entry) if as_json else lines.render(entry, colour=colour, date=True), sys.stdout)
+            terminal.show(json.dumps(entry) if as_json else render(entry, colour=colour, date=True), sys.stdout)
     if task and not (as_json or blocked or flagged or url or event or last):
         for line in story.lines():
-            lines.show(line, sys.stdout)
+            terminal.show(line, sys.stdout)
     if not (found or as_json):
         print("No entries match.", file=sys.stderr)
 
@@ -91,7 +92,6 @@ def verify(
     from dataclasses import asdict
 
     from plainview.audit import signing, verification
-    from plainview.audit.lines import plural
 
     with _file_errors():
         trusted = signing.read_public_key(public_key) if public_key else None

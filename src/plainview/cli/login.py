@@ -9,7 +9,7 @@ import typer
 from plainview.cli.options import StateDir, StoreUrl, TaskOption, owner_of
 from plainview.errors import PlainviewError
 from plainview.state import DEFAULT_STATE_DIR
-from plainview.terminal import printable
+from plainview.terminal import printable, show
 
 if TYPE_CHECKING:
     from plainview.broker.cookies import Cookie
@@ -53,8 +53,6 @@ def login(
 
 
 def _say(text: str) -> None:
-    from plainview.audit.lines import show
-
     show(text, sys.stdout)
 
 

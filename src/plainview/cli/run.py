@@ -37,7 +37,8 @@ def run(
 
 def _show(event: dict[str, Any]) -> None:
     """Standard output is the command's own."""
-    from plainview.audit.lines import render, show, wants_colour
+    from plainview.audit.lines import render
+    from plainview.terminal import show, wants_colour
 
     if event["event"] != "listening":
         show(render(event, colour=wants_colour(sys.stderr)), sys.stderr)

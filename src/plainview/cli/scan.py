@@ -34,10 +34,10 @@ def scan(
     ] = False,
 ) -> None:
     """Show what the proxy would withhold and flag. Exits 0 if clean, 1 if flagged, 2 on an error."""
-    from plainview.audit.lines import show, wants_colour
     from plainview.detect.values import ALERT_RISK
     from plainview.policy import load_policy
     from plainview.scan import inputs, report, results
+    from plainview.terminal import show, wants_colour
 
     if not names and sys.stdin.isatty():
         raise PlainviewError("name a file or a folder to scan, or pipe a document in")

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from plainview.console.held import held_facts, settle
+from plainview.console.answers import settle
 from plainview.console.timeline import Timelines
+from plainview.tasks.held import held_facts
 from plainview.tasks.owner import Owner
 from plainview.tasks.summary import task_facts
 

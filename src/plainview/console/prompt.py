@@ -8,14 +8,15 @@ import termios
 import time
 from pathlib import Path
 
-from plainview.audit.lines import paint, render, show, wants_colour
+from plainview.audit.lines import render
 from plainview.audit.selection import Selection
 from plainview.audit.selection import select as select_entries
-from plainview.console.held import Choice, held_facts, held_rows, settle, time_left
+from plainview.console.answers import Choice, settle
 from plainview.errors import PlainviewError
 from plainview.tasks import Approval
+from plainview.tasks.held import held_facts, held_rows, time_left
 from plainview.tasks.owner import Owner
-from plainview.terminal import printable
+from plainview.terminal import paint, printable, show, wants_colour
 
 REVIEWED_ENTRIES = 40
 _POLL_SECONDS = 0.2

@@ -45,7 +45,7 @@ class Timelines:
             if isinstance(task := entry.get("task"), str):
                 moment = _moment(entry)
                 # The task that was heard of last goes to the end.
-                self._kept[task] = self._kept.pop(task, None) or defaultdict(lambda: deque(maxlen=KEPT_OF_A_KIND))
+                self._kept[task] = self._kept.pop(task, defaultdict(lambda: deque(maxlen=KEPT_OF_A_KIND)))
                 self._kept[task][moment["kind"]].append(moment)
                 if len(self._kept) > KEPT_TASKS:
                     del self._kept[next(iter(self._kept))]

@@ -8,7 +8,6 @@ from typing import Any
 import structlog
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from plainview.console.held import held_facts
 from plainview.errors import PlainviewError
 from plainview.gateway.logins import Login
 from plainview.gateway.policies import own_policy
@@ -16,6 +15,7 @@ from plainview.gateway.web import Call, Reply, error_reply, json_reply
 from plainview.policy import Task
 from plainview.proxy.runtime import Runtime
 from plainview.tasks import StoreError
+from plainview.tasks.held import held_facts
 from plainview.tasks.owner import ELEVATION_BUDGET, Owner, new_elevation
 from plainview.tasks.registry import TaskRunningError, is_task_id, task_id_or_default
 from plainview.tasks.summary import task_facts

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from plainview.audit.redaction import Redactor
-from plainview.console.held import held_facts
 from plainview.environment import secret_from_env
 from plainview.errors import PlainviewError
 from plainview.notify.wording import message
 from plainview.policy.notify import Notify, checked_webhook
 from plainview.policy.origins import split_url
 from plainview.tasks import Approval
+from plainview.tasks.held import held_facts
 
 FORMAT_VERSION = 1
 TIMEOUT_SECONDS = 10

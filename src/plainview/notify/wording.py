@@ -2,8 +2,8 @@
 
 import re
 
-from plainview.console.held import held_rows
 from plainview.tasks import Approval
+from plainview.tasks.held import held_rows
 from plainview.terminal import printable
 
 # Discord's limit, which is the lowest of the chat services'.

@@ -11,7 +11,7 @@ from typing import Self
 
 import jinja2
 
-from plainview.audit.lines import plural, short_place
+from plainview.audit.lines import short_place
 from plainview.audit.redaction import Redactor
 from plainview.content.values import UnreadableError
 from plainview.detect.values import ALERT_RISK, NOTE_RISK
@@ -21,7 +21,7 @@ from plainview.replay.capture import Capture
 from plainview.replay.outcome import Outcome
 from plainview.replay.passages import Row, side_by_side
 from plainview.replay.summary import Tally
-from plainview.terminal import printable
+from plainview.terminal import plural, printable
 
 # Pages that are shown before and after: so many that are flagged, and as many that only had text withheld.
 MAX_PAGES = 200

@@ -6,7 +6,6 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from plainview.audit.lines import plural, show, wants_colour
 from plainview.audit.redaction import Redactor
 from plainview.policy import Policy
 from plainview.replay.capture import Capture
@@ -14,7 +13,7 @@ from plainview.replay.outcome import Outcome
 from plainview.replay.player import OnOutcome, replay
 from plainview.replay.report import Report
 from plainview.replay.summary import Tally, describe, progress
-from plainview.terminal import printable
+from plainview.terminal import plural, printable, show, wants_colour
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
-from plainview.audit.lines import paint, plural, short_place
+from plainview.audit.lines import short_place
 from plainview.audit.redaction import Redactor
 from plainview.detect.values import ALERT_RISK, NOTE_RISK
 from plainview.replay.outcome import Outcome
-from plainview.terminal import printable
+from plainview.terminal import paint, plural, printable
 
 _MAX_FINDINGS = 3
 _MAX_URL = 160

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from plainview.audit.lines import PLACES, paint, plural, short_place
+from plainview.audit.lines import PLACES, short_place
 from plainview.content.values import Finding
 from plainview.detect.values import ALERT_RISK, NOTE_RISK
 from plainview.scan.results import Result
-from plainview.terminal import printable
+from plainview.terminal import paint, plural, printable
 
 HARMLESS_SHOWN = 5
 SHEETS_SHOWN = 3

@@ -1,12 +1,9 @@
-"""A held request as it is shown, and the three answers to it."""
+"""A held request, for programs and for people."""
 
 import time
-from typing import Any, Literal
+from typing import Any
 
-from plainview.tasks import Approval
-from plainview.tasks.owner import Owner
-
-type Choice = Literal["approve", "deny", "pause"]
+from plainview.tasks.approvals import Approval
 
 
 def held_facts(held: Approval) -> dict[str, Any]:
@@ -30,11 +27,3 @@ def held_rows(held: Approval) -> list[tuple[str, str]]:
 def time_left(held: Approval) -> str:
     seconds = held.deadline - time.time()
     return f"{seconds:.0f} s left" if seconds > 0 else "timed out, but an approval serves its retry"
-
-
-def settle(owner: Owner, approval_id: str, choice: Choice) -> Approval:
-    """Raises PlainviewError unless that request is waiting."""
-    held = owner.answer(approval_id, "approved" if choice == "approve" else "denied")
-    if choice == "pause":
-        owner.pause(held.task, f"paused to review request {held.id}")
-    return held
