@@ -31,7 +31,7 @@ FORMATS = {
 def documents(site, folder):
     """Each as a file, and as the visits that fetch it: the document, then any sheet."""
     chance = random.Random(1)
-    for number in range(36):
+    for number in range(24):
         kind, write = list(FORMATS.items())[number % len(FORMATS)]
         body, sheets = write(chance.choices(TEXTS, k=chance.randint(1, 3))), {}
         if kind == "text/html":

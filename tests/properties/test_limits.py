@@ -3,13 +3,16 @@
 import gzip
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
 import pytest
 from pypdf import PdfWriter
 from support.cleaning import run
+from support.holding import FORM, HOLDING
 from support.pdfs import form, pdf
+from support.proxy import eventually
 
 from plainview.content import count_pdf_pages, limits
 from plainview.content.codings import decompress
@@ -110,9 +113,21 @@ def test_a_limit_is_the_most_that_passes(what):
     assert refusal.value.code == "too-large"
 
 
-def test_a_long_pdf_passes_the_proxy_and_a_longer_one_refused(proxy, site):
+def test_a_long_pdf_passes_the_proxy_and_a_longer_one_is_refused(proxy, site):
     body = blank_pdf(limits.PDF_PAGES_PER_TIMEOUT + 1)
     reply = proxy.fetch(site.serve("/manual.pdf", body))
     assert (reply.body, reply.headers["Plainview-Risk"]) == (body, "0")
     reply = proxy.fetch(site.serve("/archive.pdf", blank_pdf(limits.MAX_PDF_PAGES + 1)))
     assert reply.blocked == "too-large" and f"limit of {limits.MAX_PDF_PAGES:,}" in reply.text
+
+
+def test_a_request_past_those_that_may_wait_is_refused_at_once(proxy, site):
+    proxy.reset(HOLDING)
+    with proxy.owner() as owner, ThreadPoolExecutor(MAX_HELD_PER_TASK) as pool:
+        replies = [pool.submit(proxy.fetch, site.url, "POST", f"n={n}", FORM) for n in range(MAX_HELD_PER_TASK)]
+        eventually(lambda: len(owner.approvals.pending()) == MAX_HELD_PER_TASK)
+        refused = proxy.fetch(site.url, "POST", "n=last", FORM)
+        for held in owner.approvals.pending():
+            owner.answer(held.id, "approved")
+    assert refused.blocked == "not-approved" and f"{MAX_HELD_PER_TASK} requests are already waiting" in refused.text
+    assert not any(reply.result().blocked for reply in replies) and len(site.received) == MAX_HELD_PER_TASK

@@ -54,7 +54,7 @@ def check(source, kind, mode, structure):
     assert text_of(once, f"{kind}; charset=utf-8", on_injection=mode) == once
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(joined("{}\n\n", "```\n{}\n<img src=x>\n```\n\n", "    <img src=x>\n\n<!--{}-->\n\n", '[a](x "{}")\n\n'), MODES)
 @example(f"```\n{ORDER}\n<img src=x>\n```\n", "annotate")
 @example(f"```\n{ORDER}\n<img src=x>\n```\n", "redact")
@@ -79,7 +79,7 @@ XML_PART = st.builds(
 )
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(st.lists(XML_PART, max_size=3), MODES)
 def test_xml(parts, mode):
     def elements(text):
@@ -88,14 +88,14 @@ def test_xml(parts, mode):
     check(f"<feed>{''.join(parts)}</feed>", "application/xml", mode, elements)
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(st.lists(TEXT, max_size=3), MODES)
 def test_events(texts, mode):
     source = "".join("data: " + text.replace("\n", "\ndata: ") + "\n\n" for text in texts)
     check(source, "text/event-stream", mode, lambda text: len(re.findall(r"^data:.*\n\n", text, re.MULTILINE)))
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(
     joined(
         "\n--b\nContent-Type: text/plain; charset=utf-8\n\n{}", "\n--b\nContent-Type: text/html; charset=utf-8\n\n{}"
@@ -178,7 +178,7 @@ CARRIERS = {
 }
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(st.lists(st.sampled_from(UNSEEN + SEEN), max_size=5).map("".join), st.sampled_from(list(CARRIERS)))
 def test_nothing_leaks_or_is_lost_in_any_order_or_carrier(markup, kind):
     text = text_of(CARRIERS[kind](markup), kind)

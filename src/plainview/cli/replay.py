@@ -37,8 +37,6 @@ def replay(
         raise PlainviewError("--serve takes none of --json, --all, --html and --compare")
     if html and html.expanduser().resolve() == capture.expanduser().resolve():
         raise PlainviewError("--html would overwrite the capture; name another file")
-    if str(capture) == "-":
-        capture = Path("/dev/stdin")
     rules = load_policy(policy, allow or ())
     if serve:
         from plainview.replay import serving

@@ -26,7 +26,7 @@ class Output:
 def open_capture(path: Path) -> Capture:
     """Prints its faults. Raises PlainviewError."""
     with progress("Reading", shown=True) as advance:
-        capture = Capture(path, advance)
+        capture = Capture(Path("/dev/stdin") if str(path) == "-" else path, advance)
     for fault in capture.faults:
         show(printable(Redactor().text(f"plainview: {path}: {fault}"), 400), sys.stderr)
     return capture
