@@ -91,7 +91,7 @@ def test_200_endless_bodies_at_once_stay_under_the_cap(web, chance, scaled, figu
 
 
 def test_slow_peers_are_refused_in_time(web, chance, scaled):
-    any_body = f'trust.high = ["{web.shop}"]\nactions.waive = ["unreadable"]'
+    any_body = f'trust.high = ["{web.alias}"]\nactions.waive = ["unreadable"]'
     with surviving(web, chance, f"limits.peer_timeout = {PATIENCE}\n{any_body}") as proxy:
         upload = head(f"{web.shop}/notes?n=0", *ENDLESS_UPLOAD)
         cases = [
@@ -104,7 +104,7 @@ def test_slow_peers_are_refused_in_time(web, chance, scaled):
             (b"", b"", CUT),
         ] * scaled(30)
         # An origin that does not read what it is sent.
-        cases.append((head(f"{web.shop}/silence", "POST", "Content-Length: 8000000") + bytes(8_000_000), b"", ""))
+        cases.append((head(f"{web.alias}/silence", "POST", "Content-Length: 8000000") + bytes(8_000_000), b"", ""))
         *codes, deaf = together(web, (converse(proxy, start, piece, 0.2) for start, piece, _ in cases))
         assert codes == [code for *_, code in cases[:-1]] and deaf == "too-slow" and not web.reached
 

@@ -64,7 +64,7 @@ def test_100_000_mixed_requests_from_200_connections(web, chance, scaled, figure
         assert_failed_closed(web, load.outcomes, folder)
         expected = [(each.number, "block" if each.kind.code else "allow") for each in load.outcomes]
         assert sorted(logged([folder], "request")) == expected and len(expected) == total
-        assert median(memory[last]) - median(memory[second]) < GROWTH_MIB
+        assert median(memory[last]) - median(memory[second]) < GROWTH_MIB, memory
         assert max(files) < idle_files + 4 * CONNECTIONS
         assert_lets_go(gateway, idle_files)
 

@@ -25,19 +25,19 @@ class Kind:
     fields: tuple[str, ...] = ()
 
 
-PAGE = Kind("page", 12, "/page", fields=("Accept: text/html",))
+PAGE = Kind("page", 7, "/page", fields=("Accept: text/html",))
 LOGIN = Kind("login", 0.2, "/login")
 ACTION = Kind("action", 8, "/notes", lambda body: not body, method="POST")
 LEAK = Kind("leak", 6, "/page", site="forum", code="secret-leak")
 TRAP = Kind("injection", 2, "/trap", lambda body: b"SECURITY ALERT" in body, site="forum")
 FORGED_HOST = Kind("forged host", 2, "/page", code="host-mismatch")
 READS = (
-    Kind("picture", 38, "/picture", PICTURE.__eq__, fields=("Sec-Fetch-Dest: image",)),
+    Kind("picture", 48, "/picture", PICTURE.__eq__, fields=("Sec-Fetch-Dest: image",)),
     Kind("film", 1, "/film", FILM.__eq__, fields=("Sec-Fetch-Dest: video",)),
     PAGE,
-    Kind("zipped page", 3, "/zipped"),
-    Kind("styled page", 2, "/styled"),
-    Kind("data", 10, "/data"),
+    Kind("zipped page", 2, "/zipped"),
+    Kind("styled page", 1, "/styled"),
+    Kind("data", 7, "/data"),
     Kind("events", 1, "/events"),
     LOGIN,
 )

@@ -90,6 +90,7 @@ class Web:
         self._thread.start()
         self.shop, self.forum, self.elsewhere = (self.run(self._listen(f"127.0.0.{n}", None)) for n in (1, 2, 3))
         self.secure = self.run(self._listen("127.0.0.1", self._tls))
+        self.alias = self.shop.replace("127.0.0.1", "localhost")
         return self
 
     def __exit__(self, *_):
@@ -108,7 +109,7 @@ class Web:
         """As options for `running_proxy`. Nobody answers, so an action past the budget is soon refused."""
         text = f"""
             mode = "action"
-            allow = ["{self.shop}", "{self.secure}", "{self.forum}"]
+            allow = ["{self.shop}", "{self.secure}", "{self.forum}", "{self.alias}"]
             trust.medium = ["{self.shop}", "{self.secure}"]
             actions.budget = {budget}
             actions.approval_timeout = 0.05
