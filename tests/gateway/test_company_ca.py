@@ -1,5 +1,7 @@
 """A CA that could not work is refused at the start, with the cause."""
 
+import shutil
+
 import pytest
 from support.company import make_ca
 
@@ -29,3 +31,10 @@ def test_one_file_saved_on_windows_will_do_and_its_key_is_neither_published_nor_
     with company_ca(tmp_path, both, both) as folder:
         assert (tmp_path / "ca.pem").read_bytes() == certificate.read_bytes()
     assert not folder.exists()
+
+
+def test_the_copy_of_a_killed_proxy_goes_and_that_of_a_running_one_stays(tmp_path):
+    with company_ca(tmp_path, *(files := make_ca(tmp_path))) as running:
+        abandoned = shutil.copytree(running, running.with_name(f"{running.name}-killed"))
+        with company_ca(tmp_path, *files):
+            assert running.exists() and not abandoned.exists()

@@ -58,6 +58,15 @@ def test_a_film_waits_for_an_http2_client_that_has_paused(proxy, certificate):
     eventually(lambda: film.ended)
 
 
+def test_requests_that_wait_their_turn_at_an_origin_are_logged_when_their_client_leaves(proxy, certificate):
+    silence = Flood(b"", b"", pause=0.05)
+    with Site(tls=certificate[1]) as site:
+        with unread_http2_get(proxy, url := site.handle("/queue", silence), count=9):
+            eventually(lambda: len(site.received) == 5)
+        eventually(lambda: sum(entry["url"] == url for entry in proxy.audit()) == 9)
+        silence.limit = 0
+
+
 def test_a_held_download_waits_at_its_origin_and_then_arrives_whole(proxy, site):
     proxy.reset(HOLDING)
     start = b"HTTP/1.1 200 OK\r\nContent-Disposition: attachment\r\nContent-Type: video/mp4\r\n\r\n" + FILM_START

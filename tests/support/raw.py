@@ -40,7 +40,7 @@ def is_hung_up(client):
     return True
 
 
-def unread_http2_get(proxy, url):
+def unread_http2_get(proxy, url, count=1):
     """A client that asks over HTTP/2 and never opens its window, as a browser does with a paused film."""
     _, _, authority, path = url.split("/", 3)
     client = connect(proxy.port, f"CONNECT {authority} HTTP/1.1\r\n\r\n".encode())
@@ -50,7 +50,8 @@ def unread_http2_get(proxy, url):
     client, state = context.wrap_socket(client, server_hostname="127.0.0.1"), H2Connection()
     state.initiate_connection()
     fields = {":method": "GET", ":scheme": "https", ":authority": authority, ":path": f"/{path}"}
-    state.send_headers(1, [*fields.items(), ("sec-fetch-dest", "video")], end_stream=True)
+    for stream in range(1, 2 * count, 2):
+        state.send_headers(stream, [*fields.items(), ("sec-fetch-dest", "video")], end_stream=True)
     client.sendall(state.data_to_send())
     return client
 

@@ -2,6 +2,8 @@
 
 import contextlib
 import datetime
+import fcntl
+import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,8 +16,10 @@ from mitmproxy.options import CONF_BASENAME
 
 from plainview.errors import PlainviewError
 from plainview.proxy.authority import publish_ca
+from plainview.state import exclusive
 
 _PEM = serialization.Encoding.PEM
+_LENT, _IN_USE = "company-", "in-use"
 
 
 @contextlib.contextmanager
@@ -32,9 +36,22 @@ def company_ca(state_dir: Path, certificate_file: Path, key_file: Path) -> Itera
     private = key.private_bytes(_PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
     publish_ca(state_dir, chain)
     (state_dir / "ca").mkdir(mode=0o700, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=state_dir / "ca") as folder:
-        Path(folder, f"{CONF_BASENAME}-ca.pem").write_bytes(private + chain)
-        yield Path(folder)
+    with contextlib.ExitStack() as stack:
+        with exclusive(state_dir, "ca"):
+            _remove_abandoned(state_dir / "ca")
+            lent = tempfile.TemporaryDirectory(prefix=_LENT, dir=state_dir / "ca", ignore_cleanup_errors=True)
+            folder = Path(stack.enter_context(lent))
+            fcntl.flock(stack.enter_context((folder / _IN_USE).open("w")), fcntl.LOCK_EX)
+        (folder / f"{CONF_BASENAME}-ca.pem").write_bytes(private + chain)
+        yield folder
+
+
+def _remove_abandoned(parent: Path) -> None:
+    """A proxy that is killed leaves its copy of the key."""
+    for folder in parent.glob(f"{_LENT}*"):
+        with contextlib.suppress(OSError), (folder / _IN_USE).open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            shutil.rmtree(folder)
 
 
 def _load_key(file: Path) -> rsa.RSAPrivateKey | ec.EllipticCurvePrivateKey:

@@ -42,6 +42,11 @@ class Peer:
         is_open = any(io.handler and not io.handler.done() for io in self.handler.transports.values())
         return not (is_open or self._lingering or any(stream.is_in_hook for stream in self.buffers.streams))
 
+    @property
+    def is_idle(self) -> bool:
+        """A refused upload does not count, or a gateway could be filled without credentials."""
+        return all(stream.exchange.refused for stream in self.buffers.streams)
+
     def measure(self) -> None:
         self.buffers = buffers = Buffers.under(self.handler.layer)
         if buffers.unparsed > MAX_UNPARSED_BYTES:

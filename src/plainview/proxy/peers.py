@@ -96,9 +96,9 @@ class Peers:
         """When all places are taken, the connection that has been idle longest gives up its own."""
         places = min(self._limits().connections, (self._files - _OWN_FILES) // _FILES_PER_CLIENT)
         if len(self._connected) >= places:
-            for peer in sorted((peer for peer in self._connected if not peer.buffers.streams), key=lambda p: p.used):
+            for peer in sorted((peer for peer in self._connected if peer.is_idle), key=lambda p: p.used):
                 self._measure(peer)
-                if not peer.buffers.streams and peer.held <= peer.buffers.unparsed:
+                if peer.is_idle:
                     peer.hang_up(_MAKING_ROOM)
                     self._connected.remove(peer)
                     break
