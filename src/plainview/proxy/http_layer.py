@@ -271,6 +271,7 @@ class InspectedStream(layers.HttpStream):
     def _answer_upload(self) -> CommandGenerator[None]:
         """Answer a request that may never end, and ignore the rest of it."""
         self.request_body_buf.clear()
+        self.flow.request.raw_content = b""  # A recording leaves out a request that has none, as never judged.
         if not self.flow.response:
             self.exchange.refuse(too_large("request", MAX_REQUEST_BYTES))
         yield from self.send_response()
