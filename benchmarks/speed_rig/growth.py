@@ -1,5 +1,6 @@
 """Prints the time and memory of each job at one size and at ten times that, as JSON. Each run has a fresh process."""
 
+import gc
 import json
 import multiprocessing
 import tempfile
@@ -67,6 +68,7 @@ def _measure(prepare: Callable[[int, Path], _Job], size: int) -> tuple[float, fl
     with tempfile.TemporaryDirectory() as warm, tempfile.TemporaryDirectory() as folder:
         prepare(JOBS[prepare][0] // 50, Path(warm))()
         job = prepare(size, Path(folder))
+        gc.freeze()  # As the proxy and its workers do once they have started.
         Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
         resident, clock, cpu = megabytes_in(_STATUS, "VmRSS"), time.perf_counter(), time.process_time()
         job()

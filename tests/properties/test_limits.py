@@ -23,7 +23,8 @@ from plainview.content.values import Document, UnreadableError
 from plainview.detect.scanner import MOST_LAYERS
 from plainview.policy import Policy
 from plainview.policy.encodings import MAX_DECODING_DEPTH
-from plainview.proxy.http_layer import MAX_HEAD_BYTES, MAX_REQUEST_BYTES
+from plainview.proxy.http1_layer import MAX_HEAD_BYTES
+from plainview.proxy.http_layer import MAX_REQUEST_BYTES
 from plainview.proxy.websocket_layer import MAX_MESSAGE_SIZE
 from plainview.proxy.worker import MAX_MEMORY_BYTES
 from plainview.replay.readers.flows import MAX_FLOW_BYTES

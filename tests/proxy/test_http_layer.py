@@ -100,3 +100,21 @@ def test_a_connection_serves_on_after_each_kind_of_answer(proxy, site, other_sit
             statuses.append(response.status)
             response.read()
     assert statuses == [200, 403, 200, 502] * 2
+
+
+def test_a_response_with_trailers_ends_without_them(proxy, site):
+    head = b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nTransfer-Encoding: chunked\r\n\r\n"
+    url = site.handle("/timed", raw(head, b"4\r\nOpen\r\n0\r\nServer-Timing: db;dur=3\r\n\r\n"))
+    reply = proxy.fetch(url)
+    assert (reply.status, reply.text, reply.headers["Server-Timing"]) == (200, "Open", None)
+
+
+def test_a_transfer_coding_can_not_carry_a_page_past_the_cleaner(proxy, site):
+    head = b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nTransfer-Encoding: gzip\r\n\r\n"
+    reply = proxy.fetch(site.handle("/packed", raw(head, gzip.compress(PAGE.encode()))))
+    assert reply.status == 502 and "transfer coding" in reply.text
+
+
+def test_a_page_of_many_slices_arrives_whole(proxy, site):
+    numbers = " ".join(map(str, range(100_000)))
+    assert proxy.fetch(site.serve("/numbers.txt", numbers)).text == numbers

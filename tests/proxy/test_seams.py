@@ -11,7 +11,7 @@ from support.holding import FORM, HOLDING, held_request
 from support.proxy import eventually, running_proxy
 from support.websocket import websocket_endpoint
 from wsproto import ConnectionType, WSConnection
-from wsproto.events import CloseConnection, Message, Request
+from wsproto.events import CloseConnection, Message, Ping, Pong, Request
 
 ACTING = 'mode = "action"\ntrust.medium = ["127.0.0.1:*"]\n'
 IMPATIENT = ACTING + "actions.approval_timeout = 0.1"
@@ -140,6 +140,13 @@ def test_a_cleaned_message_keeps_every_character(proxy, site):
     with Socket(proxy, site, [json.dumps(sent, ensure_ascii=False)]) as live:
         read = json.loads(live.read())
     assert "SECURITY ALERT" in read["order"] and read["text"] == text
+
+
+def test_a_ping_is_answered_and_carries_nothing(proxy, site):
+    proxy.reset("")
+    with Socket(proxy, site) as live:
+        live.send(Ping(b"my address"))
+        assert (next(live.events), live.heard) == (Pong(b"my address"), [])
 
 
 def test_an_endless_message_closes_its_socket(proxy, site):

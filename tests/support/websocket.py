@@ -1,7 +1,7 @@
 """A WebSocket endpoint for a Site."""
 
 from wsproto import ConnectionType, WSConnection
-from wsproto.events import AcceptConnection, Message
+from wsproto.events import AcceptConnection, Message, Ping, Pong
 
 
 def websocket_endpoint(site, path, greetings=()):
@@ -16,7 +16,12 @@ def websocket_endpoint(site, path, greetings=()):
             handler.wfile.write(server.send(event))
         while data := handler.rfile.read1(65536):
             server.receive_data(data)
-            heard.extend(event.data for event in server.events() if isinstance(event, Message))
+            for event in server.events():
+                if isinstance(event, Message):
+                    heard.append(event.data)
+                elif isinstance(event, Ping):
+                    heard.extend(filter(None, [event.payload]))
+                    handler.wfile.write(server.send(Pong(b"the origin's own words")))
         handler.close_connection = True
 
     return site.handle(path, talk).replace("http", "ws", 1), heard

@@ -46,8 +46,8 @@ def from_request(policy: Policy, task: Task, request: Request, memory: Memory, c
     public = policy.secrets.public_cookies
     for _, cookie, was_set in cookies_sent(request.headers.get("cookie", ""), site):
         if was_set not in memory and ((kind := secrecy(cookie, public)) or is_session_like(cookie.name, public)):
-            secret = Secret(cookie.value, site, kind) if kind else None
-            secrets = (secret,) if secret and secret not in memory.owners(secret.value) else ()
+            sent = Secret(cookie.value, site, kind) if kind else None
+            secrets = (sent,) if sent and sent not in memory.owners(sent.value) else ()
             lesson += Lesson(secrets, private=f"it sent {origin} a cookie from before the task")
     keys = tuple(
         Secret(item.value, site, "token") for item in carried.items if item.format and item.place == "credentials"

@@ -44,7 +44,7 @@ class DirectHandler(mode_servers.ProxyConnectionHandler):
     async def drain_writers(self) -> None:
         for io in self.transports.values():
             if isinstance(io.writer, asyncio.StreamWriter) and _needs_draining(io.writer.transport):
-                await super().drain_writers()
+                await super().drain_writers()  # type: ignore[no-untyped-call]
                 return
 
     def run_at_once(self, hook: commands.StartHook) -> bool:

@@ -1,6 +1,7 @@
 """Requests that the proxy makes for a page. They go through the same stages as a client's."""
 
 from collections.abc import Mapping
+from typing import Self
 from urllib.parse import quote
 
 from mitmproxy import connection, ctx, http
@@ -15,11 +16,17 @@ SOURCE_KEY = "plainview-source"
 _URL_PUNCTUATION = "!$%&'()*+,/:;=?@[]^|"
 
 
+class _OwnClient(connection.Client):
+    def copy(self) -> Self:
+        """The replay handler asks for one, which is slow to make, and nothing else uses this client."""
+        return self
+
+
 async def fetch(page: Exchange, url: str, headers: Mapping[str, str]) -> Exchange:
     """GET the URL. The exchange that is returned has a response, which may be a block page."""
     wanted = Request.to("GET", url)
     origin, asker = wanted.origin, page.flow.client_conn
-    client = connection.Client(peername=asker.peername, sockname=asker.sockname, timestamp_start=asker.timestamp_start)
+    client = _OwnClient(peername=asker.peername, sockname=asker.sockname, timestamp_start=asker.timestamp_start)
     flow = http.HTTPFlow(client, connection.Server(address=None))
     flow.request = http.Request.make("GET", f"{origin}{quote(wanted.target, safe=_URL_PUNCTUATION)}")
     flow.request.headers = http.Headers(Host=origin.authority)
@@ -33,7 +40,6 @@ async def fetch(page: Exchange, url: str, headers: Mapping[str, str]) -> Exchang
 
 async def _send(flow: http.HTTPFlow) -> None:
     handler = ReplayHandler(flow, ctx.options)
-    flow.client_conn = handler.client
     try:
         await handler.replay()
     finally:

@@ -1,10 +1,9 @@
 """The changes to mitmproxy's HTTP layer that its hooks can't make.
 
 Stock mitmproxy decides whether to stream before it has seen a byte of the body, can't replace a response that is still
-arriving, filters a stream only synchronously, takes a head of any size, and quotes the origin in its error pages.
+arriving, filters a stream only synchronously, and quotes the origin in its error pages.
 """
 
-from copy import copy
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Literal
@@ -26,25 +25,22 @@ from mitmproxy.proxy.layers.http import (
     ResponseProtocolError,
     SendHttp,
 )
-from mitmproxy.proxy.layers.http._http1 import make_error_response
 
 from plainview.content.limits import MAX_BODY_BYTES
 from plainview.content.routing import Route, route
 from plainview.content.streams import is_json_lines
 from plainview.policy.decision import Decision, refusal
+from plainview.proxy import http1_layer
 from plainview.proxy.block_page import failure_page
 from plainview.proxy.dispatch import with_hooks_inline
 from plainview.proxy.exchange import Exchange
 
 MAX_REQUEST_BYTES = 128 << 20
-# Chromium's own limit for the head of a response.
-MAX_HEAD_BYTES = 256 << 10
 # What the objects of one exchange take, and of one piece of a body.
 _EXCHANGE_BYTES = 16 << 10
 _PIECE_BYTES = 48
 _RELEASED_BYTES = 64 << 10
-_STALE = "The origin closed a connection that had been used before."
-_LONG_HEAD = f"The head is larger than the limit of {MAX_HEAD_BYTES >> 10} KiB."
+_SLICE_BYTES = 256 << 10
 
 
 @dataclass
@@ -71,6 +67,13 @@ class ResponseChunkHook(commands.StartHook):
 @dataclass(eq=False)
 class _Nudge(commands.Command):
     """Stands in the place of the command that an event must answer to find its way to a stream."""
+
+
+@dataclass
+class SliceSentHook(commands.StartHook):
+    """Part of a large response has been sent, and other requests may have a turn."""
+
+    exchange: Exchange
 
 
 @dataclass
@@ -167,6 +170,20 @@ class InspectedStream(layers.HttpStream):
     def _handle_event(self, event: events.Event) -> CommandGenerator[None]:
         return with_hooks_inline(super()._handle_event(event))
 
+    def send_response(self, already_streamed: bool = False) -> CommandGenerator[None]:
+        """Encrypting a large body in one go would hold up every other request."""
+        for command in super().send_response(already_streamed):
+            event = command.event if isinstance(command, SendHttp) else None
+            if not isinstance(event, ResponseData) or len(event.data) <= _SLICE_BYTES or self.exchange.parent:
+                yield command
+                continue
+            for start in range(0, len(event.data), _SLICE_BYTES):
+                if start:
+                    yield SliceSentHook(self.exchange)
+                yield SendHttp(
+                    ResponseData(self.stream_id, event.data[start : start + _SLICE_BYTES]), self.context.client
+                )
+
     def flow_done(self) -> CommandGenerator[None]:
         yield from super().flow_done()
         self.release()
@@ -187,8 +204,11 @@ class InspectedStream(layers.HttpStream):
             validate_headers(event.response)
         except ValueError:
             yield from self._fail("The origin sent malformed headers.")
-        else:
+            return
+        if event.response.headers.get("transfer-encoding", "chunked").lower() in ("chunked", "identity"):
             self.server_state = self.state_consume_response_body
+        else:  # mitmproxy passes such a body on as it is, and a client might inflate it.
+            yield from self._fail("The origin used a transfer coding other than chunked.")
 
     def state_consume_response_body(self, event: events.Event) -> CommandGenerator[None]:
         exchange = self.exchange
@@ -230,9 +250,9 @@ class InspectedStream(layers.HttpStream):
             if exchange:
                 self.release()
         elif event.code is ErrorCode.RESPONSE_TOO_LARGE:
-            exchange.refuse(refusal("too-large", _LONG_HEAD))
+            exchange.refuse(refusal("too-large", http1_layer.LONG_HEAD))
             yield from self._answer_early(hang_up=False)
-        elif event.message == _STALE and self._may_be_sent_again():
+        elif event.message == http1_layer.STALE and self._may_be_sent_again():
             if (yield from self.make_server_connection()):
                 yield SendHttp(RequestHeaders(self.stream_id, self.flow.request, True), self.context.server)
                 yield SendHttp(RequestEndOfMessage(self.stream_id), self.context.server)
@@ -295,45 +315,6 @@ class InspectedStream(layers.HttpStream):
         self.client_state = self.state_errored
 
 
-class OriginClient(layers.Http1Client):
-    """Stock mitmproxy takes 103 Early Hints from an HTTP/1 origin for the final response, and the page never comes."""
-
-    _requests = 0
-
-    def send(self, event: layers.HttpEvent) -> CommandGenerator[None]:
-        yield from super().send(event)
-        if isinstance(event, RequestHeaders):
-            self._requests += 1
-            if event.request.is_http2:  # Else mitmproxy closes the connection after it; see `reuse`.
-                self.request = copy(event.request)
-                self.request.data = replace(event.request.data, http_version=b"HTTP/1.1")
-
-    def read_headers(self, event: events.ConnectionEvent) -> CommandGenerator[None]:
-        if isinstance(event, events.ConnectionClosed) and self.stream_id and self._requests > 1 and not self.buf:
-            yield commands.CloseConnection(self.conn)
-            yield layers.ReceiveHttp(ResponseProtocolError(self.stream_id, _STALE, ErrorCode.GENERIC_SERVER_ERROR))
-            return
-        while _is_informational(bytes(self.buf)[:12]):
-            if not self.buf.maybe_extract_lines():
-                break
-        if self.stream_id is not None and _has_long_head(self):
-            self.state = self.done
-            yield commands.CloseConnection(self.conn)
-            yield layers.ReceiveHttp(ResponseProtocolError(self.stream_id, _LONG_HEAD, ErrorCode.RESPONSE_TOO_LARGE))
-        else:
-            yield from super().read_headers(event)
-
-
-class BoundedServer(layers.Http1Server):
-    def read_headers(self, event: events.ConnectionEvent) -> CommandGenerator[None]:
-        return self._refuse_head() if _has_long_head(self) else super().read_headers(event)
-
-    def _refuse_head(self) -> CommandGenerator[None]:
-        self.state = self.done
-        yield commands.SendData(self.conn, make_error_response(431, _LONG_HEAD))
-        yield commands.CloseConnection(self.conn)
-
-
 def route_of(exchange: Exchange, first_bytes: bytes, complete: bool) -> Route:
     headers, destination = exchange.response.headers, exchange.request.destination
     content_type = headers.get("content-type", "")
@@ -351,17 +332,6 @@ def _nothing() -> CommandGenerator[None]:
     yield from ()
 
 
-def _has_long_head(connection: layers.Http1Connection) -> bool:
-    if len(connection.buf) <= MAX_HEAD_BYTES:
-        return False
-    start = bytes(connection.buf)[:MAX_HEAD_BYTES]
-    return b"\n\r\n" not in start and b"\n\n" not in start
-
-
-def _is_informational(start: bytes) -> bool:
-    return start.startswith(b"HTTP/1.") and start[8:10] == b" 1" and start[9:] != b"101"
-
-
 def _connect_failure(message: str) -> str:
     if message.startswith("Certificate verify failed"):
         return f"{message}. If the origin's certificate comes from a private CA, name that CA with --upstream-ca."
@@ -369,8 +339,7 @@ def _connect_failure(message: str) -> str:
 
 
 def install() -> None:
-    """The HTTP layer looks these names up each time that it needs one."""
+    """The HTTP layer looks this name up each time that it needs one."""
     module: Any = layers
     module.HttpStream = InspectedStream
-    module.Http1Client = OriginClient
-    module.Http1Server = BoundedServer
+    http1_layer.install()

@@ -22,6 +22,8 @@ from plainview.policy.schema import Limits
 from plainview.proxy.peer import Peer
 
 _MEASURE_BYTES = 1 << 20
+# What asyncio takes from a socket at once. mitmproxy asks for a quarter of it, and pays for each piece.
+_READ_BYTES = 256 << 10
 _SWEEP_SECONDS = 1
 _POLL_SECONDS = (0.002, 0.1)
 # Large bodies make room first. Small exchanges may go this far past the limit, and so carry on meanwhile.
@@ -165,7 +167,7 @@ class _PacedReader:
         if self._unmeasured >= _MEASURE_BYTES:
             self._unmeasured = 0
             await self._peers.pace(self._peer, self._sender)
-        data: bytes = await self._reader.read(size)
+        data: bytes = await self._reader.read(max(size, _READ_BYTES))
         self._unmeasured += len(data)
         self._peer.stirred = True
         return data

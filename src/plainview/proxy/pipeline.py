@@ -105,6 +105,9 @@ class Pipeline:
             await self._run("delivery", exchange)
             self._record(exchange)
 
+    async def slice_sent(self, exchange: Exchange) -> None:
+        await asyncio.sleep(0)
+
     def error(self, flow: http.HTTPFlow) -> None:
         if exchange := Exchange.of(flow):
             if not exchange.judged and not exchange.refused:

@@ -1,7 +1,9 @@
 """One entry in the audit log for each request, and a live line for each refusal and finding."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import fields as fields_of
+from functools import partial
 from typing import Any
 
 import structlog
@@ -33,7 +35,8 @@ def record_exchange(runtime: Runtime, exchange: Exchange) -> None:
     if exchange.failure and exchange.answered:
         log.warning("origin unreachable", url=exchange.request.url, reason=exchange.failure)
     elif exchange.findings or (exchange.decision and exchange.refused and not exchange.decision.quiet):
-        log.info("request", **fields)
+        # The client need not wait for this line.
+        asyncio.get_running_loop().call_soon(partial(log.info, "request", **fields))
 
 
 def record_message(

@@ -94,6 +94,11 @@ async def serve(config: ProxyConfig) -> None:
         await server.run()
 
 
+class _Tls(tlsconfig.TlsConfig):
+    # It would answer one path on every origin with a revocation list, which no certificate of ours names.
+    request = None  # type: ignore[assignment]
+
+
 class _Server:
     """An addon, for `running`. All that it opens and starts lasts until `stack` is closed."""
 
@@ -110,7 +115,7 @@ class _Server:
         self._master = master.Master(settings)
         logging.getLogger("mitmproxy").setLevel(logging.ERROR)
         own = self._own_addons(settings)
-        self._master.addons.add(core.Core(), self._listener, *own, next_layer.NextLayer(), tlsconfig.TlsConfig(), self)
+        self._master.addons.add(core.Core(), self._listener, *own, next_layer.NextLayer(), _Tls(), self)
         settings.update_known(**REQUIRED)
 
     async def run(self) -> None:
