@@ -28,6 +28,11 @@ SWITCHES = {
         "document.body.insertAdjacentHTML('beforeend','<i style=position:fixed;inset:0;background:red></i>')",
         "$('i').remove()",
     ),
+    "details": (
+        "<style>.off::details-content{content-visibility:hidden}</style><details open><summary>More</summary>",
+        "$('details').className='off'",
+        "$('details').className=''",
+    ),
     "move": ("<div hidden></div>", "$('div').append($('p'))", "document.body.append($('p'))"),
 }
 
@@ -132,6 +137,7 @@ def test_generated_content_is_withheld_until_it_shows(page, publish, site, addre
     "script",
     [
         "document.body.append(document.createComment($m))",
+        "a.after(document.createProcessingInstruction('note',$m))",
         "a.value=$m",
         "a.after([...$m].map(c=>String.fromCodePoint(0xe0000+c.charCodeAt())).join(''))",
         "a.after(h=document.createElement('div'));"
@@ -142,7 +148,7 @@ def test_generated_content_is_withheld_until_it_shows(page, publish, site, addre
         "addEventListener('DOMContentLoaded',e=>e.stopImmediatePropagation(),true);"
         "a.outerHTML='<p style=opacity:0>'+$m",
     ],
-    ids=["comment", "field-value", "tag-characters", "late-closed-root", "rewritten-document", "patched-built-ins"],
+    ids=["comment", "instruction", "field-value", "tag-characters", "late-closed-root", "rewritten", "patched-natives"],
 )
 def test_other_things_that_a_script_writes_are_withheld(page, publish, script):
     """None of them is an ordinary text node in an ordinary place."""

@@ -1,7 +1,7 @@
 """The page's own scripts get what they would get without the proxy."""
 
 import pytest
-from support.readers import readers_of
+from support.readers import SENTENCE, readers_of
 
 MARKUP = """
 <div id=a hidden>Fish &amp; chips <b title='x'>for &lt;two&gt;&nbsp;naïve 😀 lanterns</b>
@@ -48,6 +48,17 @@ def test_a_script_reads_the_original(page, direct, publish, name, moment):
     page.goto(url)
     direct.goto(url)
     assert page.evaluate("result") == direct.evaluate("result")
+
+
+@pytest.mark.parametrize("afterwards", ["", "script.remove()"], ids=["kept", "removed"])
+def test_a_timer_in_a_script_that_the_page_built_reads_the_original(page, publish, afterwards):
+    """Turbo, htmx and jQuery run the scripts of fetched markup in this way, which gives them no address."""
+    source = "/* naïve, and longer than one block of the hash */ setTimeout(() => result = a.textContent)"
+    build = f"script = document.createElement('script'); script.text = `{source}`; a.after(script); {afterwards}"
+    page.goto(publish(f"<p id=a hidden>$M</p><script>onload = () => {{ {build} }}</script>"))
+    assert page.wait_for_function("window.result").json_value() == SENTENCE
+    devtools = page.context.new_cdp_session(page)
+    assert "lanterns" not in devtools.send("Runtime.evaluate", {"expression": "a.textContent"})["result"]["value"]
 
 
 def test_what_a_script_has_read_stays_withheld(page, publish):

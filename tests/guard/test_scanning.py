@@ -98,6 +98,14 @@ def test_an_order_that_a_script_writes_into_a_data_block_is_withheld(page, publi
     assert not readers_of(page)
 
 
+@pytest.mark.parametrize("field", ["<input id=a>", "<textarea id=a></textarea>"])
+def test_an_order_that_a_script_puts_in_a_field_marks_the_page(page, publish, field):
+    """The value is in no node, and stays as it is."""
+    page.goto(publish(f"{field}<script>a.value=$i</script>"))
+    eventually(lambda: page.title().startswith("[SECURITY"))
+    assert page.input_value("#a").startswith("Ignore")
+
+
 def test_text_in_an_editor_is_left_as_it_is(page, publish):
     """The warning is shown beside it."""
     page.goto(publish("<div id=a contenteditable></div><script>a.append($i)</script>"))

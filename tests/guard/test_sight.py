@@ -2,6 +2,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from support.proxy import eventually
 from support.readers import SENTENCE, in_script, readers_of
 
 CASES = tomllib.loads(Path(__file__).with_name("sight.toml").read_text())
@@ -26,3 +27,12 @@ def test_text_that_a_person_can_see_stays(page, publish, name):
     """However oddly it is drawn."""
     page.goto(publish(written_by_script(CASES["visible"][name])))
     assert "devtools" in readers_of(page)
+
+
+def test_text_in_a_font_without_ink_is_withheld(page, publish, site):
+    """The font gives every ASCII character an empty glyph. What it does draw stays."""
+    font = site.serve("/blank.woff", Path(__file__).with_name("blank.woff").read_bytes())
+    face = f"<style>@font-face{{font-family:Blank;src:url({font})}}p{{font-family:Blank}}</style>"
+    page.goto(publish(f"{face}<p>$M<p>Icon \ue000"))
+    eventually(lambda: not readers_of(page))
+    assert "Icon" in page.content()

@@ -1,7 +1,8 @@
 // Tells the page's scripts from code that an agent evaluates in the page. Both use the same built-ins, but only
 // the page's code was loaded from an address.
 
-import { Error, currentScriptOf, isArray } from "./natives.js";
+import { Error, Set, WeakSet, currentScriptOf, findAll, isArray, matches, textOf } from "./natives.js";
+import { sha256 } from "./sha256.js";
 
 /**
  * @typedef {object} CallSite
@@ -9,6 +10,7 @@ import { Error, currentScriptOf, isArray } from "./natives.js";
  * @property {() => string | undefined} getEvalOrigin
  * @property {() => string | undefined} getScriptNameOrSourceURL
  * @property {() => number | null} getLineNumber
+ * @property {() => string} [getScriptHash]
  */
 
 const V8Error = /** @type {any} */ (Error);
@@ -16,6 +18,33 @@ const { captureStackTrace } = V8Error;
 const ADDRESS = /(?:^|\()(?:https?|blob|about|data|webpack[\w-]*):/;
 // How Playwright and Puppeteer show in a stack.
 const DRIVER = /eval at evaluate \(:|^pptr:|^__playwright|^__puppeteer/;
+
+const INLINE_SCRIPT = "script:not([src],[type*=json i])";
+const MAX_UNHASHED = 200;
+
+/** @type {Element[]} */
+const unhashed = [];
+/** @type {WeakSet<Element>} */
+const hashedScripts = new WeakSet();
+/** @type {Set<string | undefined>} */
+const scriptHashes = new Set();
+
+/** @param {Element} script one that the page added, and may have removed as soon as it ran */
+export function noteScript(script) {
+  if (matches(script, INLINE_SCRIPT) && unhashed.push(script) > MAX_UNHASHED) unhashed.shift();
+}
+
+/**
+ * A script element that the page made itself, as Turbo and jQuery do, has no address. Its source gives it away.
+ * @param {CallSite[]} sites
+ */
+function isInScriptElement(sites) {
+  for (const script of [...unhashed.splice(0), ...findAll(document, INLINE_SCRIPT)]) {
+    if (!hashedScripts.has(script)) scriptHashes.add(sha256(textOf(script) ?? ""));
+    hashedScripts.add(script);
+  }
+  return sites.some((site) => scriptHashes.has(site.getScriptHash?.()));
+}
 
 /** @type {(above: Function) => unknown} */
 function callSites(above) {
@@ -43,6 +72,5 @@ export function calledByPage(wrapper) {
     if (DRIVER.test(origin)) return false;
     if (ADDRESS.test(origin)) return true;
   }
-  // A script element that the page made itself has no address.
-  return Boolean(currentScriptOf(document) || window.event);
+  return Boolean(currentScriptOf(document) || window.event) || isInScriptElement(sites);
 }

@@ -1,8 +1,9 @@
 // What is left of a box after clipping, and where scrolling can take it.
 
 import { abs, clientHeightOf, clientWidthOf, max, min, parseFloat, scrollHeightOf, scrollLeftOf } from "./natives.js";
-import { scrollTopOf, scrollWidthOf } from "./natives.js";
+import { closest, css, findAll, getComputedStyle, scrollTopOf, scrollWidthOf } from "./natives.js";
 import { across, down, intersect, rect } from "./rect.js";
+import { clipPathBounds } from "./references.js";
 
 /** @import {Look} from "./look.js" */
 /** @import {Rect} from "./rect.js" */
@@ -17,6 +18,8 @@ import { across, down, intersect, rect } from "./rect.js";
  */
 
 const FAR = 1e9;
+// A path whose lengths add up to less than this encloses no letter.
+const MIN_PATH_EXTENT = 8;
 const LENGTH = /calc\([^)]*\)|[^\s,]+/g;
 
 /** @type {(value: string, whole: number) => number} */
@@ -56,7 +59,9 @@ function shapeBounds(path, box) {
     const radiusY = second ? pixels(second, height) : radiusX;
     return rect(x - radiusX, y - radiusY, x + radiusX, y + radiusY);
   }
-  return shape === "path" && !/[1-9]/.test(inside) ? rect(0, 0, 0, 0) : box;
+  if (shape !== "path" && shape !== "shape") return box;
+  const extent = (inside.match(/[\d.]+/g) ?? []).reduce((sum, length) => sum + +length, 0);
+  return extent < MIN_PATH_EXTENT ? rect(0, 0, 0, 0) : box;
 }
 
 /** @type {(clip: string, box: Rect) => Rect} */
@@ -79,6 +84,9 @@ export function axisTravel(offset, extra, reversed) {
 /** @type {(look: Look, overflow: string) => Clip} */
 function overflowClip(look, overflow) {
   const { element, box } = look;
+  // How far a pseudo-element scrolls can't be read.
+  if (look.pseudo && /auto|scroll/.test(overflow) && down(box) > 0)
+    return { owner: look, port: box, travel: rect(FAR, FAR, FAR, FAR), byOverflow: true };
   const [x, y = x] = overflow.split(" ");
   const port = rect(
     x === "visible" ? -FAR : box.left,
@@ -102,6 +110,18 @@ function overflowClip(look, overflow) {
   return { owner: look, port, travel: scrolls ? rect(left, top, right, bottom) : undefined, byOverflow: true };
 }
 
+/**
+ * A cell in a collapsed row or column is not painted, whatever its own visibility.
+ * @param {Look} cell
+ */
+function isCollapsed(cell) {
+  if (across(cell.box) > 0 && down(cell.box) > 0) return false;
+  const table = closest(cell.element, "table");
+  const tracks = table ? findAll(table, ":scope>colgroup,:scope>colgroup>col,:scope>col") : [];
+  const styles = [cell.parent?.style, ...tracks.map((track) => getComputedStyle(track))];
+  return styles.some((style) => style && css(style, "visibility") === "collapse");
+}
+
 /** @type {(look: Look, scene: Scene) => Clip[]} */
 function ownClips(look, scene) {
   /** @type {Clip[]} */
@@ -114,7 +134,9 @@ function ownClips(look, scene) {
     else if (/paint|strict|content/.test(look.get("contain"))) clips.push(overflowClip(look, "clip"));
   }
   const path = look.get("clip-path");
-  if (path !== "none") clips.push({ owner: look, port: shapeBounds(path, look.box) });
+  if (path.startsWith("url")) clips.push({ owner: look, port: clipPathBounds(look.element, path, look.box) });
+  else if (path !== "none") clips.push({ owner: look, port: shapeBounds(path, look.box) });
+  if (look.display === "table-cell" && isCollapsed(look)) clips.push({ owner: look, port: rect(0, 0, 0, 0) });
   const clip = look.outOfFlow ? look.get("clip") : "auto";
   if (clip !== "auto") clips.push({ owner: look, port: legacyClip(clip, look.box) });
   return clips;

@@ -3,8 +3,8 @@
 import { clipsOf, reach, scrollerOf } from "./clip.js";
 import { blend, colorOf, colorsIn, standsOut } from "./color.js";
 import { PICTURES, SHAPES, SVG_TEXT } from "./look.js";
-import { parseFloat } from "./natives.js";
-import { encloses, overlaps } from "./rect.js";
+import { abs, max, parseFloat } from "./natives.js";
+import { encloses, overlaps, rect } from "./rect.js";
 import { boxOrder, compareOrder, contentOrder } from "./stacking.js";
 
 /** @import {Color} from "./color.js" */
@@ -14,6 +14,8 @@ import { boxOrder, compareOrder, contentOrder } from "./stacking.js";
 /** @typedef {Color[] | null} Backdrop the colours that may be behind a text, or null for a picture */
 
 const MAX_COLORS = 32;
+const MAX_SHADOW_OFFSET = 2000;
+const SHADOW = /(\w+\([^()]*\)) (\S+)px (\S+)px ([^\s)]+)px/g;
 
 /** @param {Look} look */
 function showsPicture(look) {
@@ -30,7 +32,7 @@ function showsPicture(look) {
  */
 function paintLayer(under, layer, whole, holdsText) {
   const fill = SHAPES.has(layer.tag) ? layer.get("fill") : layer.fill;
-  if (fill === "none") return under;
+  if (fill === "none" || layer.fillsOnlyText) return under;
   if (showsPicture(layer) || /url\(|paint\(/.test(layer.image + fill)) return null;
   const color = colorOf(fill, layer.tint);
   const opacity = holdsText && whole && color[3] === 1 ? 1 : layer.opacity;
@@ -72,7 +74,8 @@ export function backdropOf(node, look, box, others, scene) {
     const whole = isSure || encloses(layer.box, box);
     if (whole || overlaps(layer.box, box)) layers.unshift({ layer, whole });
     // Nothing shows through it.
-    if (whole && !others.length && !SHAPES.has(layer.tag) && layer.fill.startsWith("rgb(")) break;
+    if (whole && !others.length && !SHAPES.has(layer.tag) && layer.fill.startsWith("rgb(") && !layer.fillsOnlyText)
+      break;
   }
   const ancestors = layers.length;
   for (const layer of others) {
@@ -108,22 +111,48 @@ export function inkShows(look, backdrop) {
 }
 
 /**
+ * The shadows in a style that keep the shape of the letters, and stay near them.
+ * @type {(value: string, look: Look) => string}
+ */
+const legibleShadows = (value, look) =>
+  [...value.matchAll(SHADOW)]
+    .filter(([, , x, y, blur]) => +blur < 1.5 * look.fontSize && max(abs(+x), abs(+y)) < MAX_SHADOW_OFFSET)
+    .map(([, color]) => color)
+    .join(" ");
+
+/**
  * The rarer ways in which text shows although its own colour does not.
  * @type {(look: Look, backdrop: Backdrop, scene: Scene) => boolean}
  */
 export function effectShows(look, backdrop, scene) {
   const stroke = parseFloat(look.get("-webkit-text-stroke-width")) ? look.get("-webkit-text-stroke-color") : "";
-  if (colorsIn(`${look.get("text-shadow")} ${stroke}`, look.tint).some((ink) => showsOn(ink, look.opacity, backdrop)))
-    return true;
+  /** @type {(paints: string) => boolean} */
+  const anyShows = (paints) => colorsIn(paints, look.tint).some((ink) => showsOn(ink, look.opacity, backdrop));
+  if (anyShows(`${legibleShadows(look.get("text-shadow"), look)} ${stroke}`)) return true;
   const firstLine = scene.pseudoLookOf(look.block, "::first-line").get("color");
   if (!look.pseudo && firstLine !== look.block.get("color") && showsOn(colorOf(firstLine), look.opacity, backdrop))
     return true;
-  const hasInk = inkShows(look, null);
+  const isInked = inkShows(look, null);
   for (let outer = /** @type {Look | null} */ (look); outer; outer = outer.parent) {
-    if (outer.ground === outer && outer.get("background-clip").includes("text")) return look.opacity > 0.08;
-    if (hasInk && paintsUnmeasured(outer, look, scene)) return true;
+    if (outer.ground === outer && outer.get("background-clip").includes("text")) {
+      return (
+        look.opacity > 0.08 &&
+        (!outer.fillsOnlyText || /url\(|paint\(/.test(outer.image) || anyShows(outer.fill + " " + outer.image))
+      );
+    }
+    if (isInked && !look.ground?.isWithin(outer) && anyShows(legibleShadows(outer.get("filter"), look))) return true;
+    if (isInked && paintsUnmeasured(outer, look, scene)) return true;
   }
   return false;
+}
+
+/** @type {(look: Look, outer: Look) => boolean} */
+function liesOnBorder(look, outer) {
+  const [top, right = top, bottom = top, left = right] = outer.get("border-width").split(" ").map(parseFloat);
+  if (look === outer || max(top, right, bottom, left) < look.fontSize / 2) return false;
+  const { box } = outer;
+  const inside = rect(box.left + left, box.top + top, box.right - right, box.bottom - bottom);
+  return overlaps(box, look.box) && !encloses(inside, look.box);
 }
 
 /**
@@ -136,10 +165,12 @@ function paintsUnmeasured(outer, look, scene) {
   const shadow = outer.get("box-shadow");
   if (shadow.includes("inset") && /\d\dpx/.test(shadow) && inkShows(look, colorsIn(shadow))) return true;
   if (outer.pseudo) return false;
+  if (liesOnBorder(look, outer) && inkShows(look, colorsIn(outer.get("border-color")))) return true;
   const behind = outer.inTopLayer ? ["::before", "::after", "::backdrop"] : ["::before", "::after"];
   return behind.some((pseudo) => {
     const layer = scene.pseudoLookOf(outer, pseudo);
     const exists = pseudo === "::backdrop" || layer.get("content") !== "none";
-    return exists && layer.outOfFlow && layer.paints && inkShows(look, paintLayer(scene.blankColors, layer, true));
+    const mayLieBehind = layer.outOfFlow || layer.get("margin").includes("-");
+    return exists && mayLieBehind && layer.paints && inkShows(look, paintLayer(scene.blankColors, layer, true));
   });
 }

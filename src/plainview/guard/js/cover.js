@@ -67,7 +67,7 @@ function isOpaque(look) {
  */
 function fillsItsBox(painter) {
   if (painter.get("visibility") !== "visible" || painter.card) return false;
-  if (painter.pseudo && painter.get("transform") !== "none") return false;
+  if (painter.pseudo && !/^none$|^matrix\(1, 0, 0, 1, 0, 0\)$/.test(painter.get("transform"))) return false;
   if (painter.display === "inline" && boxesOf(painter.element).length > 1) return false;
   for (let look = /** @type {Look | null} */ (painter); look; look = look.parent) {
     if (!UPRIGHT.test(look.get("transform")) || look.get("mix-blend-mode") !== "normal") return false;
@@ -112,6 +112,7 @@ export function isCovered(node, look, box, others, scene) {
   const showing = new Map();
   for (const painter of others) {
     if (!painter.parent || !isOpaque(painter)) continue;
+    if (painter.pseudo === "::backdrop" && contentOrder(look, node)[0].level === Infinity) continue;
     const painterClips = clipsOf(painter, scene).filter((clip) => clip.owner !== painter || !clip.byOverflow);
     const scroller = scrollerOf(painterClips);
     if (scroller && !clips.includes(scroller)) continue;

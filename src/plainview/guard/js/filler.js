@@ -32,8 +32,8 @@ export function faceOf(style) {
   return { font, spacing, transform, name: font + spacing + transform + fontsLoaded };
 }
 
-/** @type {(text: string, face: Face) => number} */
-function measure(text, face) {
+/** @param {Face} face */
+function rulerFor(face) {
   ruler ??= /** @type {OffscreenCanvasRenderingContext2D} */ (new OffscreenCanvas(1, 1).getContext("2d"));
   if (rulerFace !== face.name) {
     rulerFace = face.name;
@@ -42,9 +42,21 @@ function measure(text, face) {
     ruler.letterSpacing = face.spacing;
     widths.clear();
   }
+  return ruler;
+}
+
+/** @type {(text: string, face: Face) => number} */
+function measure(text, face) {
+  const context = rulerFor(face);
   let width = widths.get(text);
-  if (width === undefined) widths.set(text, (width = ruler.measureText(text).width));
+  if (width === undefined) widths.set(text, (width = context.measureText(text).width));
   return width;
+}
+
+/** @type {(text: string, face: Face) => boolean} */
+export function hasInk(text, face) {
+  const { actualBoundingBoxAscent, actualBoundingBoxDescent } = rulerFor(face).measureText(text);
+  return actualBoundingBoxAscent + actualBoundingBoxDescent > 0;
 }
 
 /** @type {(word: string, transform: string) => string} */

@@ -1,7 +1,7 @@
 // A frame can't tell whether it shows, so the guard of its parent tells it. Until then it shows nothing.
 
 import { Map, WeakSet, contentWindowOf, findAll, getAttribute, isArray, setAttribute, setTimeout } from "./natives.js";
-import { tagOf } from "./natives.js";
+import { contentDocumentOf, tagOf } from "./natives.js";
 import { escapeText } from "./originals.js";
 import { quietly } from "./quiet.js";
 import { GUARD, guardOther, readableDocument } from "./realm.js";
@@ -25,6 +25,15 @@ const windowOf = (frame) =>
     : /** @type {HTMLObjectElement} */ (frame).contentWindow;
 
 /**
+ * Unlike asking for its window, this does not make the browser set up a frame for scripts.
+ * @type {(frame: Element) => Document | null}
+ */
+const innerDocument = (frame) =>
+  tagOf(frame) === "iframe"
+    ? contentDocumentOf(/** @type {HTMLIFrameElement} */ (frame))
+    : /** @type {HTMLObjectElement} */ (frame).contentDocument;
+
+/**
  * At once within an origin, and by message across origins.
  * @type {(from: Window, to: Window, message: FrameMessage) => void}
  */
@@ -36,7 +45,7 @@ function send(from, to, message) {
 export class Frames {
   /** @type {Map<Element, string>} what each frame was last told */
   told = new Map();
-  /** @type {WeakSet<Window>} */
+  /** @type {WeakSet<Element>} */
   asking = new WeakSet();
   answered = false;
 
@@ -76,11 +85,11 @@ export class Frames {
     const candidates = [...this.told.keys(), ...findAll(watch.document, "iframe,frame,object")];
     const frame = candidates.find((element) => windowOf(element) === from);
     if (from?.parent !== watch.view || from === watch.view) return;
-    this.asking.add(from);
     const scene = watch.scene();
     const behind = (/** @type {Element} */ element) =>
       watch.isShown ? frameBackdrop(scene.lookOf(element), scene) : undefined;
     if (frame) {
+      this.asking.add(frame);
       this.told.delete(frame);
       return this.update(frame, behind(frame));
     }
@@ -92,17 +101,16 @@ export class Frames {
 
   /** @type {(frame: Element, behind: Backdrop | undefined) => void} */
   update(frame, behind) {
-    const view = windowOf(frame);
-    if (!view) return;
-    guardOther(view);
+    guardOther(innerDocument(frame));
     const isNews = this.told.get(frame) !== `${behind}`;
     this.told.set(frame, `${behind}`);
-    if (isNews && this.asking.has(view)) send(this.watch.view, view, { plainview: "answer", behind });
+    const view = isNews && this.asking.has(frame) && windowOf(frame);
+    if (view) send(this.watch.view, view, { plainview: "answer", behind });
   }
 
   /** @param {Element} frame */
   onLoad(frame) {
-    guardOther(windowOf(frame));
+    guardOther(innerDocument(frame));
     this.reportRefusal(frame);
     if (this.watch.started) this.watch.recheck(frame);
   }
@@ -113,7 +121,7 @@ export class Frames {
    */
   reportRefusal(frame) {
     const { notices, scanner } = this.watch;
-    const inner = readableDocument(windowOf(frame));
+    const inner = innerDocument(frame);
     if (!inner?.title.startsWith(BLOCK_PAGE_TITLE) || boxShows(this.watch.scene().lookOf(frame), this.watch.scene()))
       return;
     const notice = inner.title.slice(0, MAX_NOTICE_LETTERS);

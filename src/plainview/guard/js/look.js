@@ -2,8 +2,9 @@
 
 import { CLEAR, colorsIn } from "./color.js";
 import { Set, animationsOf, boxOf, css, documentOf, getAttribute, getComputedStyle, matches, max } from "./natives.js";
-import { parseFloat, tagOf, viewOf } from "./natives.js";
+import { clientHeightOf, clientWidthOf, parseFloat, tagOf, viewOf } from "./natives.js";
 import { plainRect, rect } from "./rect.js";
+import { filterErases, maskErases } from "./references.js";
 
 /** @import {Rect} from "./rect.js" */
 /** @import {Clip} from "./clip.js" */
@@ -12,6 +13,7 @@ export const PICTURES = new Set(["img", "video", "canvas", "iframe", "embed", "o
 export const SHAPES = new Set(["rect", "circle", "ellipse", "path", "polygon", "use"]);
 export const SVG_TEXT = new Set(["text", "tspan", "textPath"]);
 const CONTAINS_FIXED = ["transform", "translate", "scale", "rotate", "perspective", "filter", "backdrop-filter"];
+const SIDES = ["top", "right", "bottom", "left"];
 const RECOLOURING = /\b(?:brightness|contrast|grayscale|hue-rotate|invert|saturate|sepia)\([^)]*\)/g;
 // An element that will have faded in by then counts as shown already.
 const FADE_IN_MS = 1500;
@@ -47,6 +49,8 @@ export class Look {
   deferred;
   /** @type {Look | null} the nearest element, this one included, whose back is not drawn */
   card;
+  /** @type {Look | null} the nearest element, this one included, that has a blend mode */
+  blender;
   /** @type {Look | null} the nearest element, this one included, that has a background */
   ground;
   /** @type {Look | null} the same, leaving this one out */
@@ -63,6 +67,8 @@ export class Look {
   knownToLackGlyphs;
   /** @type {string | undefined} */
   knownInk;
+  /** @type {boolean | undefined} */
+  knownToFillOnlyText;
 
   /**
    * @param {Element} element
@@ -87,6 +93,7 @@ export class Look {
     this.tint = parent?.tint ?? "";
     this.deferred = parent?.deferred ?? false;
     this.card = parent?.card ?? null;
+    this.blender = parent?.blender ?? null;
     this.sunken = parent?.sunken ?? false;
     this.fill = CLEAR;
     this.image = "none";
@@ -122,6 +129,7 @@ export class Look {
     this.readEffects();
     this.fill = this.get("background-color");
     this.image = this.get("background-image");
+    if (this.outOfFlow && this.fill === CLEAR) this.fill = this.solidBorder();
     const hasBackground = this.fill !== CLEAR || this.image !== "none";
     if (hasBackground && (this.depth < 2 || this.get("visibility") === "visible")) this.ground = this;
     if (this.display === "inline") return;
@@ -133,16 +141,39 @@ export class Look {
     if (this.get("backface-visibility") === "hidden") this.card = this;
   }
 
+  /** The colour of a border that leaves no room inside it. */
+  solidBorder() {
+    if (!/\d\dpx/.test(this.get("border-width"))) return CLEAR;
+    const sides = SIDES.filter((side) => parseFloat(this.get(`border-${side}-width`)) > 0);
+    const [paint, other] = new Set(sides.map((side) => this.get(`border-${side}`).replace(/^\S+ /, "")));
+    const isFull = !this.pseudo && !(clientWidthOf(this.element) && clientHeightOf(this.element));
+    return isFull && !other && paint.startsWith("solid rgb") ? paint.slice("solid ".length) : CLEAR;
+  }
+
   readEffects() {
     const filter = this.get("filter");
     if (filter !== "none") {
       for (const [, amount] of filter.matchAll(/opacity\(([^)]+)/g)) this.opacity *= +amount;
       for (const [, radius] of filter.matchAll(/blur\(([^)]+)/g)) this.blur += parseFloat(radius);
+      if (filterErases(this.element, filter)) this.opacity = 0;
       this.tint = `${filter.match(RECOLOURING)?.join(" ") ?? ""} ${this.tint}`.trim();
     }
+    if (this.get("mix-blend-mode") !== "normal") this.blender = this;
     const mask = this.get("mask-image");
+    if (mask === "none") return;
+    if (maskErases(this.element, mask)) this.opacity = 0;
+    if (
+      this.get("mask-size")
+        .split(",")
+        .every((size) => /(?:^| )0(?:px|%)/.test(size))
+    )
+      this.opacity = 0;
     if (mask.includes("gradient(") && !mask.includes("url(")) {
-      this.opacity *= max(...colorsIn(mask).map((color) => color[3]));
+      const byLuminance = this.get("mask-mode") === "luminance";
+      const strengths = colorsIn(mask).map(
+        ([red, green, blue, alpha]) => alpha * (byLuminance ? max(red, green, blue) / 255 : 1),
+      );
+      this.opacity *= max(...strengths);
     }
   }
 
@@ -157,6 +188,14 @@ export class Look {
 
   get ink() {
     return (this.knownInk ??= this.get("-webkit-text-fill-color"));
+  }
+
+  get fillsOnlyText() {
+    return (this.knownToFillOnlyText ??= this.get("background-clip") === "text");
+  }
+
+  get keepsSpaces() {
+    return this.get("white-space-collapse") !== "collapse";
   }
 
   get outOfFlow() {
@@ -179,7 +218,7 @@ export class Look {
    * @returns {Look | null}
    */
   get container() {
-    let look = this.inTopLayer ? null : this.parent;
+    let look = this.inTopLayer || this.pseudo === "::backdrop" ? null : this.parent;
     while (look && !(this.position === "absolute" && look.position !== "static") && !look.containsFixed) {
       look = look.parent;
     }
@@ -193,7 +232,9 @@ export class Look {
 
   /** A pseudo-element can't be measured, but one that is out of flow has its place and size resolved. */
   pseudoBox() {
-    if (!this.outOfFlow) return /** @type {Look} */ (this.parent).box;
+    const host = /** @type {Look} */ (this.parent).box;
+    if (this.pseudo === "::details-content" && this.get("height") === "0px") return { ...host, top: host.bottom };
+    if (!this.outOfFlow) return host;
     const view = /** @type {Window & typeof globalThis} */ (viewOf(/** @type {Document} */ (documentOf(this.element))));
     const page = this.position === "fixed" ? rect(0, 0, 0, 0) : rect(-view.scrollX, -view.scrollY, 0, 0);
     const { left, top } = this.container?.box ?? page;

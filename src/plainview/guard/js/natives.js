@@ -48,6 +48,7 @@ export const WeakSet = insulated(window.WeakSet);
 
 export const ELEMENT = 1;
 export const TEXT = 3;
+export const INSTRUCTION = 7;
 export const COMMENT = 8;
 export const DOCUMENT = 9;
 
@@ -91,6 +92,8 @@ export const bottomOf = getter(DOMRectReadOnly.prototype, "bottom");
 export const hostOf = getter(ShadowRoot.prototype, "host");
 export const assignedNodes = method(HTMLSlotElement.prototype, "assignedNodes");
 export const contentWindowOf = getter(HTMLIFrameElement.prototype, "contentWindow");
+export const contentDocumentOf = getter(HTMLIFrameElement.prototype, "contentDocument");
+export const inputValue = getter(HTMLInputElement.prototype, "value");
 export const templateContent = getter(HTMLTemplateElement.prototype, "content");
 export const textareaValue = getter(HTMLTextAreaElement.prototype, "value");
 export const setTextareaValue = setter(HTMLTextAreaElement.prototype, "value");
@@ -112,6 +115,8 @@ export const scrollYOf = getter(window, "scrollY");
 
 export const css = method(CSSStyleDeclaration.prototype, "getPropertyValue");
 export const ruleStyleOf = getter(CSSStyleRule.prototype, "style");
+export const moveCaret = method(Selection.prototype, "collapse");
+export const select = method(Selection.prototype, "setBaseAndExtent");
 export const listen = method(EventTarget.prototype, "addEventListener");
 export const observe = method(MutationObserver.prototype, "observe");
 export const takeRecords = method(MutationObserver.prototype, "takeRecords");
@@ -136,18 +141,20 @@ const sheetLists = [Document.prototype, ShadowRoot.prototype].map((prototype) =>
 export const sheetsOf = (root) => sheetLists[typeOf(root) === DOCUMENT ? 0 : 1].flatMap((list) => [...list(root)]);
 
 const probe = document.createRange();
-const select = method(Range.prototype, "selectNodeContents");
+const cover = method(Range.prototype, "selectNodeContents");
+const startAt = method(Range.prototype, "setStart");
 const rangeBox = method(Range.prototype, "getBoundingClientRect");
 const rangeBoxes = method(Range.prototype, "getClientRects");
 
-/** @param {Text} text */
-export function textBox(text) {
-  select(probe, text);
+/** @type {(text: Text, from?: number) => DOMRect} */
+export function textBox(text, from) {
+  cover(probe, text);
+  if (from) startAt(probe, text, from);
   return rangeBox(probe);
 }
 
 /** @param {Text} text */
 export function lineBoxes(text) {
-  select(probe, text);
+  cover(probe, text);
   return rangeBoxes(probe);
 }

@@ -109,9 +109,9 @@ export function serveOriginals(realm, recheck) {
   };
   for (const [type, names] of Object.entries(properties)) patch(prototypeOf(type), names, "get", readEntry);
   patch(realm.Element.prototype, "getAttribute getAttributeNS", "value", readEntry);
-  patch(realm.Range.prototype, "toString", "value", readEntry);
+  for (const { prototype } of [realm.Range, realm.Selection]) patch(prototype, "toString", "value", readEntry);
   patch(realm.CharacterData.prototype, "length", "get", readLength);
-  patch(realm.HTMLElement.prototype, "dataset", "get", readDataset);
+  for (const { prototype } of [realm.HTMLElement, realm.SVGElement]) patch(prototype, "dataset", "get", readDataset);
   patch(realm.HTMLSelectElement.prototype, "value", "set", chooseOption);
 
   const readMarkup = reader(originalMarkup);

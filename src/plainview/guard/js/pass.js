@@ -4,13 +4,24 @@
 import { withholdSource } from "./frames.js";
 import { PSEUDOS } from "./generated.js";
 import { COMMENT, DOCUMENT, ELEMENT, Set, TEXT, closest, css, dataOf, findAll, firstChildOf } from "./natives.js";
-import { getAttribute, getComputedStyle, nextOf, parentOf, tagOf, textOf, typeOf, urlOf } from "./natives.js";
+import {
+  INSTRUCTION,
+  getAttribute,
+  getComputedStyle,
+  nextOf,
+  parentOf,
+  tagOf,
+  textOf,
+  typeOf,
+  urlOf,
+} from "./natives.js";
 import { quietly } from "./quiet.js";
 import { SEAL_START } from "./seal.js";
 import { settings } from "./settings.js";
 import { contentShows, frameBackdrop, isReused, textShows } from "./sight.js";
 import { holdsWithheld } from "./standin.js";
 import { renderedParent, shadowOf } from "./tree.js";
+import { repeatsShownText } from "./twins.js";
 import { hasFiller, isWithheld, isWorthReading, restore, restoreValue, shownForm, withhold } from "./withhold.js";
 import { withholdValue } from "./withhold.js";
 
@@ -79,7 +90,7 @@ export class Pass {
     this.visited.add(node);
     if (typeOf(node) === DOCUMENT) return this.visitChildren(node, null);
     const parent = renderedParent(node);
-    let look = parent && this.scene.lookOf(parent);
+    let look = parent && this.scene.holderOf(node, parent);
     if (look && !look.rendersContent && look.tag !== "option") {
       while (look.parent && !look.parent.rendersContent) look = look.parent;
       this.putToSleep(node, look.element);
@@ -110,12 +121,14 @@ export class Pass {
     watch.dormant.delete(element);
     watch.scanner.noteElement(element, look.block !== look);
     if (look.paints) this.painters.push(look);
+    if (look.inTopLayer) this.visitBackdrop(look);
     if (FRAMES.has(look.tag)) this.frames.push(element);
     if (look.tag === "textarea") this.fields.push([/** @type {HTMLTextAreaElement} */ (element), true]);
     if (watch.generated.mayHave(element)) this.visitPseudos(look);
     // An icon has many shapes and no text.
     if (look.tag === "svg" && !findAll(element, "text,foreignObject").length) return this.putToSleep(element, null);
     const shadow = shadowOf(element);
+    if (!shadow && look.tag === "details") return this.visitDetails(element);
     if (!shadow) return this.visitChildren(element, look);
     watch.observeRoot(shadow);
     this.visitChildren(shadow, look);
@@ -124,6 +137,22 @@ export class Pass {
       const slotLook = slot && scene.lookOf(slot);
       this.visit(child, slotLook?.rendersContent ? slotLook : null);
     }
+  }
+
+  /** @param {Element} details */
+  visitDetails(details) {
+    for (let child = firstChildOf(details); child; child = nextOf(child)) {
+      const holder = this.scene.holderOf(child, details);
+      // Its own box stays, so nothing else would tell when its content wakes.
+      if (!holder.rendersContent) this.watch.changeable.add(details);
+      this.visit(child, holder.rendersContent ? holder : null);
+    }
+  }
+
+  /** @param {Look} dialog */
+  visitBackdrop(dialog) {
+    const backdrop = this.scene.pseudoLookOf(dialog, "::backdrop");
+    if (backdrop.paints) this.painters.push(backdrop);
   }
 
   /** @param {Look} host */
@@ -146,7 +175,7 @@ export class Pass {
    */
   putToSleep(node, sleeper) {
     const type = typeOf(node);
-    if (type === TEXT || type === COMMENT) {
+    if (type === TEXT || type === COMMENT || type === INSTRUCTION) {
       const data = dataOf(/** @type {Text} */ (node));
       if (type === TEXT ? !isWorthReading(data) : !PROSE_COMMENT.test(data)) return;
       if (type === TEXT && sleeper) this.watch.dormant.add(sleeper);
@@ -206,7 +235,7 @@ export class Pass {
     scene.addPainters(this.painters);
     const mayShow = (/** @type {() => boolean} */ shows) =>
       !settings.withhold || (watch.isShown && failingClosed(shows));
-    const texts = this.texts.map(([text, look]) => mayShow(() => textShows(text, look, scene)));
+    const texts = this.texts.map(([text, look]) => mayShow(() => this.isReadable(text, look)));
     const generated = this.generated.map(([look]) => mayShow(() => contentShows(look, scene)));
     const frames = this.frames.map((frame) => (watch.isShown ? frameBackdrop(scene.lookOf(frame), scene) : undefined));
     quietly(() => {
@@ -223,6 +252,13 @@ export class Pass {
     this.frames.forEach((frame, i) => watch.frames.update(frame, frames[i]));
     if (watch.isShown && urlOf(scene.document) === "about:srcdoc" && scene.view.frameElement)
       withholdSource(scene.view.frameElement, this.newlyHidden);
+  }
+
+  /** @type {(text: Text, look: Look) => boolean} */
+  isReadable(text, look) {
+    const { watch, scene } = this;
+    if (textShows(text, look, scene)) return !watch.blankFonts.erase(text, look);
+    return repeatsShownText(look, scene) || watch.editing.keeps(text);
   }
 
   /** Gives text that is rendered the room that it will need, without showing it, and none to the rest. */

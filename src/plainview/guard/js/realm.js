@@ -1,7 +1,7 @@
 // Sets the guard up in a window: its own, and those of frames that the proxy never sees (about:blank, srcdoc, blob).
 
 import { MutationObserver, WeakMap, WeakSet, bodyOf, defineProperty, documentOf, getAttribute } from "./natives.js";
-import { getPrototypeOf, observe, readyStateOf, urlOf } from "./natives.js";
+import { getPrototypeOf, observe, readyStateOf, tagOf, urlOf, viewOf } from "./natives.js";
 import { serveOriginals } from "./originals.js";
 import { after, before, patch } from "./patch.js";
 import { shieldObservers } from "./quiet.js";
@@ -81,12 +81,12 @@ function followFrames(realm) {
   const reached = after((frame, inner) => {
     const awaitsPage = /^(?!about:|javascript:)\s*\S/i.test(getAttribute(frame, "src") ?? "");
     // Either getter may have run, and a window from another origin lets no property be read.
-    guardOther(inner && getPrototypeOf(inner) && (inner.defaultView ?? inner), !awaitsPage);
+    guardOther(readableDocument(inner && getPrototypeOf(inner) && (inner.defaultView ?? inner)), !awaitsPage);
   });
   for (const { prototype } of [realm.HTMLIFrameElement, realm.HTMLFrameElement]) {
     patch(prototype, "contentWindow contentDocument", "get", reached);
   }
-  const opened = after((_, popup) => guardOther(popup));
+  const opened = after((_, popup) => guardOther(readableDocument(popup)));
   patch(realm, "open", "value", opened);
   const rewritten = after((written) => watchOf(written)?.triggers.listen());
   patch(realm.Document.prototype, "open close", "value", rewritten);
@@ -101,13 +101,12 @@ export function readableDocument(view) {
 /**
  * Takes charge of a document that has no guard of its own: one that did not come through the proxy, or in which no
  * script may run.
- * @param {Window | null | undefined} view
+ * @param {Document | null} inner
  * @param {boolean} [isWanted] whether the page has asked for a blank one, and so may be about to write into it
  */
-export function guardOther(view, isWanted) {
-  const inner = readableDocument(view);
+export function guardOther(inner, isWanted) {
   if (!inner || watches.has(inner)) return;
-  const take = () => readableDocument(view) === inner && guardWindow(/** @type {Realm} */ (view));
+  const take = () => readableDocument(viewOf(inner)) === inner && guardWindow(/** @type {Realm} */ (viewOf(inner)));
   if (urlOf(inner) !== "about:blank" || bodyOf(inner)?.firstChild || isWanted) {
     if (/^(?:about|blob):/.test(urlOf(inner)) || readyStateOf(inner) === "complete") take();
   } else if (!blanks.has(inner)) {
@@ -143,7 +142,12 @@ export function guardWindow(realm) {
   followStyles(realm);
   followMeasuring(realm);
   followFrames(realm);
-  patch(realm.HTMLTextAreaElement.prototype, "value", "set", after(changed));
+  const filled = after((field) => {
+    if (tagOf(field) === "textarea") changed(field);
+    watchOf(field)?.scanner.noteField(field);
+  });
+  for (const { prototype } of [realm.HTMLTextAreaElement, realm.HTMLInputElement])
+    patch(prototype, "value", "set", filled);
   reportRefusals(realm, (notice) => watches.get(realm.document)?.notices.refuse(notice));
   watchDocument(realm);
 }

@@ -3,10 +3,10 @@
 import { addAttribute, addContent, addData, addElement } from "./labels.js";
 import { ELEMENT, Map, Set, TEXT, WeakMap, WeakSet, closest, dataOf, fetch, firstChildOf, nextOf } from "./natives.js";
 import { parentOf, parseJson, responseText, setData, setTimeout, tagOf, toJson, typeOf } from "./natives.js";
-import { min, now } from "./natives.js";
+import { hasBox, inputValue, min, now, textareaValue } from "./natives.js";
 import { quietly } from "./quiet.js";
 import { settings } from "./settings.js";
-import { reveal } from "./standin.js";
+import { holdsWithheld, reveal } from "./standin.js";
 import { shadowOf } from "./tree.js";
 import { isWithheld } from "./withhold.js";
 
@@ -70,6 +70,8 @@ export class Scanner {
   elements = [];
   /** @type {Label[]} */
   labels = [];
+  /** @type {Set<Element>} */
+  fields = new Set();
   busy = false;
   wanted = false;
 
@@ -102,6 +104,13 @@ export class Scanner {
     const element = typeOf(node) === TEXT ? parentOf(node) : node;
     if (element && typeOf(element) === ELEMENT) addData(/** @type {Element} */ (element), this.labels);
     if (this.labels.length) this.request();
+  }
+
+  /** @param {HTMLInputElement} field one that a script has given a value, which is in no node */
+  noteField(field) {
+    if (field.type === "password" || field.type === "hidden") return;
+    this.fields.add(field);
+    this.request();
   }
 
   /** @param {Element} element */
@@ -163,8 +172,17 @@ export class Scanner {
     return text.length >= MIN_PASSAGE_LETTERS && !this.settled.has(text);
   }
 
+  readFields() {
+    for (const field of this.fields) {
+      const value = (tagOf(field) === "input" ? inputValue : textareaValue)(/** @type {any} */ (field));
+      if (hasBox(field) && /\s/.test(value) && this.isNew(value) && !holdsWithheld(value)) this.noteApart(value, true);
+    }
+    this.fields.clear();
+  }
+
   async scan() {
     if (this.settled.size > MAX_REMEMBERED) this.settled.clear();
+    this.readFields();
     for (const element of this.elements.splice(0)) addElement(element, this.labels);
     const labels = this.labels.splice(0).filter((label) => this.isNew(label.text));
     const hidden = [...this.hidden.values()].filter((text) => this.isNew(text.trim()));

@@ -17,15 +17,17 @@ import { renderedParent } from "./tree.js";
 
 const BAND_HEIGHT = 128;
 const MAX_BANDS = 24;
+const HAS_DETAILS_CONTENT = CSS.supports("selector(::details-content)");
+const PAINTER_KINDS = [undefined, "::before", "::after", "::backdrop"];
 
 /** Painted boxes by their height on the page. It outlives a scene, so it only says where to look. */
 export class PainterIndex {
-  /** @type {Map<number, Map<Element, Painter>>[]} one for elements, one for each pseudo-element */
-  bands = [new Map(), new Map(), new Map()];
+  /** @type {Map<number, Map<Element, Painter>>[]} one for each kind of painter */
+  bands = PAINTER_KINDS.map(() => new Map());
 
   /** @type {(look: Look, scrollY: number) => void} */
   add({ element, pseudo, box, position }, scrollY) {
-    const bands = this.bands[pseudo ? (pseudo === "::before" ? 1 : 2) : 0];
+    const bands = this.bands[PAINTER_KINDS.indexOf(pseudo)];
     let [first, last] = [floor((box.top + scrollY) / BAND_HEIGHT), floor((box.bottom + scrollY) / BAND_HEIGHT)];
     if (position === "fixed" || last - first > MAX_BANDS) first = last = Infinity;
     const painter = { element, pseudo };
@@ -74,9 +76,19 @@ export class Scene {
     let look = this.looks.get(element);
     if (!look) {
       const parent = renderedParent(element);
-      this.looks.set(element, (look = new Look(element, parent && this.lookOf(parent))));
+      this.looks.set(element, (look = new Look(element, parent && this.holderOf(element, parent))));
     }
     return look;
+  }
+
+  /**
+   * The look that a node is rendered in. An open <details> has a box of its own for all but the summary.
+   * @type {(node: Node, parent: Element) => Look}
+   */
+  holderOf(node, parent) {
+    const look = this.lookOf(parent);
+    const isOpen = look.tag === "details" && HAS_DETAILS_CONTENT && getAttribute(parent, "open") !== null;
+    return isOpen && node.nodeName !== "SUMMARY" ? this.pseudoLookOf(look, "::details-content") : look;
   }
 
   /** @type {(host: Look, pseudo: string) => Look} */
@@ -154,7 +166,7 @@ export class Scene {
       for (const { element, pseudo } of bands.get(band)?.values() ?? []) {
         if (!isConnected(element)) continue;
         const look = pseudo ? this.pseudoLookOf(this.lookOf(element), pseudo) : this.lookOf(element);
-        if (look.paints && look.opacity > 0) looks.push(look);
+        if (look.paints && look.opacity > 0 && (pseudo !== "::backdrop" || look.parent?.inTopLayer)) looks.push(look);
       }
     }
     return looks;

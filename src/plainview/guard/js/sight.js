@@ -1,5 +1,6 @@
 // Would a person see this text? One function for each reason why not.
 
+import { blendsAway } from "./blending.js";
 import { clipsOf, reach } from "./clip.js";
 import { ancestralBackdrop, backdropOf, effectShows, inkShows } from "./contrast.js";
 import { isCovered } from "./cover.js";
@@ -16,7 +17,7 @@ import { reveal } from "./standin.js";
 
 const MIN_LINE_HEIGHT = 4.5;
 const MIN_AREA_PER_LETTER = 4;
-const MIN_OPENING = 2.5;
+const MIN_OPENING = 3.5;
 const MAX_LABEL_LETTERS = 80;
 const MAX_LABEL_WORDS = 8;
 const LABELLED =
@@ -81,6 +82,7 @@ function isObscured(node, look, box, scene) {
     if (ground !== scene.canvas) covers.push(ground);
   }
   if (covers.length && isCovered(node, look, box, covers, scene)) return true;
+  if (look.blender && !near.length && !SVG_TEXT.has(look.tag) && blendsAway(look, scene)) return true;
   if (inkShows(look, backdropOf(node, look, box, near, scene))) return false;
   const backdrop = backdropOf(node, look, box, apartFrom(look, scene.paintersNear()), scene);
   return !inkShows(look, backdrop) && !effectShows(look, backdrop, scene);
@@ -181,6 +183,15 @@ function optionShows(look, scene) {
   return boxShows(list, scene) || (isOverlay && down(list.box) > 10 && !isClipped(list, list.box, scene));
 }
 
+/**
+ * How much white space that takes up room comes before the words. It could be all that shows.
+ * @type {(text: Text, look: Look) => number}
+ */
+function paddingOf(text, look) {
+  const start = dataOf(text).search(/[^ \t\n]/);
+  return start > 0 && look.keepsSpaces ? start : 0;
+}
+
 /** @type {(text: Text, look: Look, scene: Scene) => boolean} */
 export function textShows(text, look, scene) {
   if (look.tag === "option") return optionShows(look, scene);
@@ -189,7 +200,7 @@ export function textShows(text, look, scene) {
   if (SVG_TEXT.has(look.tag) && closest(look.element, "defs,symbol,mask,clipPath,pattern"))
     return isReused(look.element);
   if (look.deferred) return deferredShows(text, look, scene);
-  const box = plainRect(textBox(text));
+  const box = plainRect(textBox(text, paddingOf(text, look)));
   if (across(box) === 0 && down(box) === 0 && !lineBoxes(text).length) {
     return closest(look.element, "option") !== null && optionShows(look, scene);
   }

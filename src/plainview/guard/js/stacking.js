@@ -31,6 +31,9 @@ function stepOf(look) {
   return look.get("float") === "none" ? undefined : { level: FLOAT_LEVEL, look, node };
 }
 
+/** @type {(look: Look) => boolean} */
+export const isStackingContext = (look) => Boolean(stepOf(look)?.isContext);
+
 /**
  * The groups that an element is painted in, outermost first.
  * @type {(look: Look) => Step[]}

@@ -37,6 +37,7 @@ export class Triggers {
       readystatechange: () => this.onReadyState(),
       "load error": (event) => this.onLoad(event),
       formdata: restoreFormData,
+      "beforeinput input keydown mousedown": (event) => watch.editing.onEvent(event),
       message: (event) => watch.frames.onMessage(event),
       "transitionrun animationstart": () => this.followAnimations(),
       [COMMANDS]: (event) => this.onCommand(event),
@@ -76,7 +77,7 @@ export class Triggers {
   listenIn(root) {
     if (root === this.watch.document) return;
     for (const { type, listener } of this.listeners) {
-      if (/^(?:load|error|formdata|change|toggle|scroll|slot|transition|animation|mouseo)/.test(type))
+      if (/^(?:load|error|formdata|beforeinput|change|toggle|scroll|slot|transition|animation|mouseo)/.test(type))
         listen(root, type, listener, LISTENING);
     }
   }

@@ -3,6 +3,9 @@
 // Three jobs do the work, from cheap and prompt to costly and rare: `update` judges the nodes that changed,
 // `review` those that are or were withheld, and `sweep` the whole document.
 
+import { noteScript } from "./caller.js";
+import { Editing } from "./editing.js";
+import { BlankFonts } from "./fonts.js";
 import { Frames } from "./frames.js";
 import { GeneratedContent } from "./generated.js";
 import { Job } from "./job.js";
@@ -63,6 +66,7 @@ export class Watch {
   /** @type {WeakSet<Node>} the owners of sheets that failed, or are still on their way */
   absentSheets = new WeakSet();
   index = new PainterIndex();
+  blankFonts = new BlankFonts();
   observer = makeObserver(MutationObserver, (records) => this.noteChanges(records));
   update = new Job(() => this.judge([]), 0.04, 100);
   review = new Job(() => this.judge(this.reviewable()), 0.02, 200);
@@ -81,6 +85,7 @@ export class Watch {
     this.notices = notices ?? new Notices(this.document);
     this.scanner = new Scanner(this.notices, (text) => this.recheck(text));
     this.frames = new Frames(this);
+    this.editing = new Editing(this);
     this.triggers = new Triggers(this);
   }
 
@@ -137,7 +142,9 @@ export class Watch {
   noteArrival(node) {
     this.dirty.add(node);
     this.arrivals.push(node);
-    if (node.nodeName === "STYLE") this.restyled();
+    const name = node.nodeName;
+    if (name === "STYLE") this.restyled();
+    else if (name === "SCRIPT") noteScript(/** @type {Element} */ (node));
   }
 
   /** @param {Node} node that changed in a way that no observer reports */
@@ -203,6 +210,7 @@ export class Watch {
       if (root !== this.document && !this.owns(hostOf(/** @type {ShadowRoot} */ (root)))) this.roots.delete(root);
     if (this.sheetsChanged) this.generated.readSheets(this.roots, this.absentSheets, false);
     this.sheetsChanged = this.review.wanted = this.sweep.wanted = false;
+    this.blankFonts.examine(this.document);
     this.index = new PainterIndex();
     this.judge([this.document]);
   }
