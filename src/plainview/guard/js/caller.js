@@ -1,7 +1,7 @@
 // Tells the page's scripts from code that an agent evaluates in the page. Both use the same built-ins, but only
 // the page's code was loaded from an address.
 
-import { Error, Set, WeakSet, currentScriptOf, findAll, isArray, matches, textOf } from "./natives.js";
+import { Error, Set, WeakSet, currentScriptOf, isArray, matches, scriptsOf, textOf } from "./natives.js";
 import { sha256 } from "./sha256.js";
 
 /**
@@ -39,8 +39,8 @@ export function noteScript(script) {
  * @param {CallSite[]} sites
  */
 function isInScriptElement(sites) {
-  for (const script of [...unhashed.splice(0), ...findAll(document, INLINE_SCRIPT)]) {
-    if (!hashedScripts.has(script)) scriptHashes.add(sha256(textOf(script) ?? ""));
+  for (const script of [...unhashed.splice(0), ...scriptsOf(document)]) {
+    if (!hashedScripts.has(script) && matches(script, INLINE_SCRIPT)) scriptHashes.add(sha256(textOf(script) ?? ""));
     hashedScripts.add(script);
   }
   return sites.some((site) => scriptHashes.has(site.getScriptHash?.()));

@@ -106,6 +106,7 @@ export const scrollingElementOf = getter(Document.prototype, "scrollingElement")
 export const viewOf = getter(Document.prototype, "defaultView");
 export const readyStateOf = getter(Document.prototype, "readyState");
 export const currentScriptOf = getter(Document.prototype, "currentScript");
+export const scriptsOf = getter(Document.prototype, "scripts");
 export const createElement = method(Document.prototype, "createElement");
 export const allAnimations = method(Document.prototype, "getAnimations");
 export const widthOf = getter(window, "innerWidth");

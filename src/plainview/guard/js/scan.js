@@ -3,7 +3,7 @@
 import { addAttribute, addContent, addData, addElement } from "./labels.js";
 import { ELEMENT, Map, Set, TEXT, WeakMap, WeakSet, closest, dataOf, fetch, firstChildOf, nextOf } from "./natives.js";
 import { parentOf, parseJson, responseText, setData, setTimeout, tagOf, toJson, typeOf } from "./natives.js";
-import { hasBox, inputValue, min, now, textareaValue } from "./natives.js";
+import { hasBox, inputValue, max, min, now, textareaValue } from "./natives.js";
 import { quietly } from "./quiet.js";
 import { settings } from "./settings.js";
 import { holdsWithheld, reveal } from "./standin.js";
@@ -74,6 +74,8 @@ export class Scanner {
   fields = new Set();
   busy = false;
   wanted = false;
+  /** How many reports have been sent without a rest. */
+  streak = 0;
 
   /**
    * @param {Notices} notices
@@ -157,14 +159,21 @@ export class Scanner {
   async run() {
     this.wanted = false;
     const start = now();
+    let hasSent = true;
     try {
-      await this.scan();
+      hasSent = await this.scan();
     } catch {
       this.notices.refuse(UNSCANNED);
     }
     // A page that never stops changing must not keep the proxy busy.
-    const pause = min(MAX_PAUSE_MS, PAUSE_MS + 3 * (now() - start));
-    setTimeout(() => (this.wanted ? this.run() : (this.busy = false)), pause);
+    this.streak = hasSent ? this.streak + 1 : 0;
+    const pause = min(MAX_PAUSE_MS, PAUSE_MS * max(1, this.streak - 2) + 3 * (now() - start));
+    setTimeout(() => (this.wanted ? this.run() : this.rest()), pause);
+  }
+
+  rest() {
+    this.busy = false;
+    this.streak = 0;
   }
 
   /** @param {string} text */
@@ -180,6 +189,7 @@ export class Scanner {
     this.fields.clear();
   }
 
+  /** Returns whether there was anything new to send. */
   async scan() {
     if (this.settled.size > MAX_REMEMBERED) this.settled.clear();
     this.readFields();
@@ -194,7 +204,7 @@ export class Scanner {
     }
     this.blocks.clear();
     this.hidden.clear();
-    if (!labels.length && !hidden.length && !passages.length) return;
+    if (!labels.length && !hidden.length && !passages.length) return false;
     const visible = passages.map((passage) => passage.pieces);
     const verdict = await askProxy({ url: location.href, visible, hidden, labels: labels.map((label) => label.text) });
     for (const text of hidden) this.settled.add(text.trim());
@@ -204,6 +214,7 @@ export class Scanner {
       labels.forEach((label, i) => (flagged.has(i) ? label.withhold() : this.settled.add(label.text)));
       this.notices.warn(verdict.mark, verdict.risk);
     });
+    return true;
   }
 
   /**
