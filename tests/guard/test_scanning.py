@@ -52,6 +52,17 @@ def test_the_mark_of_a_page_adds_no_element_to_its_main_content(page, publish):
     assert page.evaluate("found") == [[1, "We sell maps, and books about them."], [1, ORDER]]
 
 
+@pytest.mark.parametrize("order", ["<p>$I</p>", "<script>document.body.append($i)</script>"], ids=["sent", "written"])
+def test_the_mark_outlasts_a_new_title(page, publish, order):
+    """Once, however often the title changes."""
+    page.goto(publish(order))
+    eventually(lambda: page.title().startswith("[SECURITY"))
+    marked = page.title()
+    for title in ("Basket", "Orders"):
+        page.evaluate("title => { document.title = title }", title)
+        assert page.title() == marked.replace("Shop", title)
+
+
 def test_the_guard_works_while_the_task_is_paused(page, publish, proxy):
     """A page that is open goes on running its scripts."""
     page.goto(publish("<p id=a></p><script>add = () => a.append($i)</script>"))

@@ -4,6 +4,7 @@ import { Map, appendChild, bodyOf, createElement, findAll, htmlOf, isConnected, 
 import { removeElement, setAttribute, setText, setTimeout, textOf } from "./natives.js";
 import { quietly } from "./quiet.js";
 import { settings, withoutMarks } from "./settings.js";
+import { reveal } from "./standin.js";
 
 const BOX_STYLE =
   "all:initial;display:block;position:fixed;inset:auto 8px 8px auto;z-index:2147483647;max-width:36em;" +
@@ -34,9 +35,22 @@ export class Notices {
     if (risk <= this.risk) return;
     this.risk = risk;
     this.warning = mark;
-    const [title] = findAll(this.document, "head>title");
-    if (title) quietly(() => setText(title, mark + withoutMarks(textOf(title) ?? "")));
+    this.markTitle();
     this.render();
+  }
+
+  /** Also whenever the page rewrites its title, as frameworks do when they start. */
+  markTitle() {
+    const mark = this.warning || this.bannerMark();
+    const [title] = mark ? findAll(this.document, "head>title") : [];
+    if (title) quietly(() => setText(title, mark + withoutMarks(textOf(title) ?? "")));
+  }
+
+  /** What the proxy said of the page as it was delivered. */
+  bannerMark() {
+    const [banner] = findAll(this.document, `body>[${settings.markAttribute}=banner]`);
+    const text = banner ? reveal(textOf(banner) ?? "") : "";
+    return withoutMarks(text).trim() ? "" : text;
   }
 
   /** @param {string} text stays until the next click */

@@ -91,6 +91,7 @@ export class Triggers {
     watch.sheetsChanged = true;
     watch.frames.askParent();
     watch.judgeAll();
+    watch.notices.markTitle();
     this.followAnimations();
   }
 

@@ -11,7 +11,7 @@ import { GeneratedContent } from "./generated.js";
 import { Job } from "./job.js";
 import { DOCUMENT, ELEMENT, MutationObserver, Set, TEXT, WeakSet, bodyOf, css, documentOf } from "./natives.js";
 import { firstChildOf, getComputedStyle, hasBox, hostOf, htmlOf, isConnected, nextOf, observe } from "./natives.js";
-import { sheetsOf, textOf, typeOf, viewOf } from "./natives.js";
+import { queueMicrotask, sheetsOf, textOf, typeOf, viewOf } from "./natives.js";
 import { Notices } from "./notice.js";
 import { Pass } from "./pass.js";
 import { allRecords, makeObserver, quietly } from "./quiet.js";
@@ -124,7 +124,9 @@ export class Watch {
       else this.scanner.noteContent(target);
       // document.open() drops every listener.
       if (typeOf(target) === DOCUMENT) this.triggers.listen();
-      if (target.nodeName === "STYLE" || target.parentNode?.nodeName === "STYLE") this.restyled();
+      const holder = (type === "characterData" ? target.parentNode : target)?.nodeName;
+      if (holder === "STYLE") this.restyled();
+      else if (holder === "TITLE") queueMicrotask(() => this.notices.markTitle());
     }
     this.mayHaveWoken = true;
     this.requestSweep();
@@ -144,6 +146,7 @@ export class Watch {
     this.arrivals.push(node);
     const name = node.nodeName;
     if (name === "STYLE") this.restyled();
+    else if (name === "TITLE") queueMicrotask(() => this.notices.markTitle());
     else if (name === "SCRIPT") noteScript(/** @type {Element} */ (node));
   }
 
