@@ -30,6 +30,7 @@ LONG_HEAD = b"<head><script>" + b" " * 2000 + b"</script>"
         (LONG_HEAD + b"<p><meta charset=koi8-r>\xc1", "", "Á"),
         ("<meta charset=utf-16>é".encode(), "", "é"),
         ("😀".encode("gb18030"), "gb2312", "😀"),
+        (b"5\x80 \x81\xff\x81<", "gbk", "5€ \ufffd\ufffd<"),
         ("①".encode("cp932"), "shift_jis", "①"),
         (b"text", "iso-2022-kr", "\ufffd"),
     ],

@@ -16,7 +16,8 @@ DEFAULT_LEGACY = "windows-1252"
 
 _BOMS = {codecs.BOM_UTF8: UTF8, codecs.BOM_UTF16_LE: "utf-16le", codecs.BOM_UTF16_BE: "utf-16be"}
 # Where the WHATWG decoder accepts more than Python's codec of the same name.
-_WIDER_CODECS = {"gbk": "gb18030", "iso-2022-jp": "iso2022_jp_ext", "euc-jp": "euc_jis_2004"}
+_WIDER_CODECS = {"iso-2022-jp": "iso2022_jp_ext", "euc-jp": "euc_jis_2004"}
+_GBK_ERRORS = "plainview.gbk"
 
 _PRESCAN_BYTES = 1024
 _HEAD_BYTES = 1 << 18
@@ -117,7 +118,21 @@ def _decode(body: bytes, encoding: str) -> str:
         return "\ufffd" if body else ""
     if encoding.startswith("windows-"):
         return codecs.charmap_decode(body, "replace", _windows_table(encoding))[0]
+    if encoding in ("gbk", "gb18030"):
+        return body.decode("gb18030", _GBK_ERRORS)
     return body.decode(_WIDER_CODECS[encoding], "replace") if encoding in _WIDER_CODECS else _lookup(body, encoding)
+
+
+def _recover_gbk(error: UnicodeError) -> tuple[str, int]:
+    """A lone 0x80 is the euro sign, and a lead byte takes a bad second byte with it unless that is ASCII."""
+    assert isinstance(error, UnicodeDecodeError)
+    lead, *trail = error.object[error.start : error.start + 2]
+    if lead == 0x80:
+        return "\u20ac", error.start + 1
+    return "\ufffd", error.start + (2 if lead != 0xFF and trail == [0xFF] else 1)
+
+
+codecs.register_error(_GBK_ERRORS, _recover_gbk)
 
 
 def _lookup(body: bytes, encoding: str) -> str:
