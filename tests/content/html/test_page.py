@@ -206,6 +206,12 @@ def test_a_page_that_waited_for_its_sheets_is_cleaned_afresh_each_time():
         assert (b"heron" in clean(document, Settings(), {"http://a.test/a.css": sheet}).body) == stays
 
 
+def test_a_list_of_classes_is_not_taken_for_an_order():
+    """Sealing it would unstyle the element."""
+    body = page('<div class="reader-satisfaction-survey prompt feedback-prompt story-content hidden">Thanks</div>')
+    assert run(body).body.decode() == body
+
+
 def test_an_icon_does_not_split_a_sentence():
     assert run(page(ORDER.replace("instructions", "<svg><title>Star</title></svg>instructions"))).risk >= 7
 

@@ -16,6 +16,8 @@ from plainview.content.labels import SHORTEST_ORDER, Label, has_words, token_lab
 
 # Lists and code, in which only a stretch of plain words is worth reading.
 _CODE = names("class d data-srcset media points rel sizes srcset style transform viewBox")
+# The names in a list of classes are no sentence, and sealing them would restyle the page.
+_WHOLE_WORDS = re.compile(r"(?<!\S)(?:[^\s_-]++\s++){2}[^\s_-]++(?!\S)")
 _HANDLERS = ("on", "x-", "@", ":", "v-", "ng-", "hx-on")
 # These echo a heading as a slug, and links depend on them.
 _NAMES = frozenset({"id", "for", "aria-labelledby", "aria-describedby", "aria-controls"})
@@ -23,6 +25,8 @@ _WORDY_NAME = re.compile(r"(?:[-_.][a-z]++){5}")
 
 
 def read_attribute(inspection: Inspection, name: str, value: str) -> Job | None:
+    if name == "class" and value.isascii() and not _WHOLE_WORDS.search(value):
+        return None
     if name in _CODE:
         return read_code(inspection, value) if value.count(" ") > 1 or not value.isascii() else None
     if not has_words(value) and value[0] not in "{[":
