@@ -33,7 +33,7 @@ class Content(Section):
     """Read the text in images, and replace a flagged image with a notice. Needs the `ocr` extra."""
     service_workers: bool = False
     """Let pages install service workers, which can serve pages that the proxy never sees."""
-    timeout: float = Field(default=30, gt=0)
+    timeout: float = Field(default=60, gt=0)
     """Seconds allowed for cleaning one response, its style sheets included, before it is refused."""
 
 

@@ -199,6 +199,6 @@ def _decision_for(error: Exception) -> Decision:
             return refusal("internal-error", "The process that was inspecting this exchange died.", "Try again.")
         case TimeoutError():
             remedy = "Try again, or allow more seconds in the policy:"
-            return refusal("timed-out", "The response took too long to inspect.", remedy, "content.timeout = 60")
+            return refusal("timed-out", "The response took too long to inspect.", remedy, "content.timeout = 300")
     log.error("internal error", reason=repr(error), exc_info=error)
     return refusal("internal-error", "plainview failed while inspecting this exchange.", "See the proxy's log.")

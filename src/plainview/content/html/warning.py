@@ -58,7 +58,7 @@ def drop_false_banners(tree: LexborHTMLParser, inspection: Inspection) -> tuple[
     return bool(false), len(false) < len(banners)
 
 
-def _first_text(root: LexborNode, hidden_parents: set[int]) -> LexborNode | None:
+def _first_text(root: LexborNode | None, hidden_parents: set[int]) -> LexborNode | None:
     for run in survey(root).runs().visible:
         for node in run.nodes if not run.role else ():
             if node and not (node.parent and node.parent.mem_id in hidden_parents):
