@@ -21,6 +21,8 @@ from plainview.content.css.syntax import UNKNOWN, prepare, words
 
 _BROWSER, _HINT, _NORMAL, _IMPORTANT = range(4)
 _PLAIN_LIST = re.compile(r"(?:[.#]?[a-zA-Z_][-\w]*+(?:[ \n]*+[,>+~][ \n]*+(?!$)|[ \n]*+))++")
+# Selectors that need not be parsed to know that they style no text of a page at rest.
+_NOT_NOW = re.compile(r"[^(\[\\]*:(?:hover|focus|active|visited|(?P<generated>before|after))(?![-\w\\])")
 _REVERTING = words("revert revert-layer")
 _FIRST_LINE = words("color font-size background-color background-image text-shadow -webkit-text-fill-color")
 
@@ -77,6 +79,7 @@ class Cascade:
         self._blocks: dict[str, Block] = {}
         self._validity: dict[str, bool] = {}
         self._generated: list[tuple[Matcher, Selector, Rule]] = []
+        self._unread: list[tuple[Tree, str, Rule, _Source]] = []  # for generated boxes, which few pages ask about
         self._browser = _QUIRKY_HTML if page.quirks else _HTML
         self._drawn: set[int] = set()
         self._reach: list[tuple[Values, Collection[int]]] = []
@@ -101,6 +104,8 @@ class Cascade:
 
     def generated_boxes(self) -> Iterator[tuple[int, str, Values]]:
         """Each element with a ::before or ::after, which of them it is, and one rule's declarations for it."""
+        while self._unread:
+            self._add_selector(*self._unread.pop())
         for matcher, selector, rule in self._generated:
             if selector.pseudo_element and (elements := matcher.select(selector)):
                 block = self._block(rule)
@@ -163,10 +168,17 @@ class Cascade:
         for key in rules.keys() & names:
             self._budget.spend(len(rules[key]))
             for text, needs, rule in rules[key]:
-                if names.issuperset(needs):
-                    for selector in _parsed(text, source.use):
-                        if elements := self._subjects(tree, selector, rule):
-                            self._add_rule(tree, elements, selector, rule, source)
+                if not names.issuperset(needs):
+                    continue
+                if ":" not in text or not (pseudo := _NOT_NOW.match(text)):
+                    self._add_selector(tree, text, rule, source)
+                elif pseudo["generated"]:
+                    self._unread.append((tree, text, rule, source))
+
+    def _add_selector(self, tree: Tree, text: str, rule: Rule, source: _Source) -> None:
+        for selector in _parsed(text, source.use):
+            if elements := self._subjects(tree, selector, rule):
+                self._add_rule(tree, elements, selector, rule, source)
 
     def _block(self, rule: Rule) -> Block:
         if rule.declarations not in self._blocks:

@@ -46,7 +46,7 @@ class Attributes:
         self.changed = False
         self.names = {name for name, _ in found.attributes}
         self._inspection = inspection
-        self._roots = found.roots
+        self._root = found.roots[0] if found.roots else None
         self._jobs: dict[tuple[str, str | None], Job] = {
             (name, value): job
             for name, value in found.attributes - taken
@@ -64,7 +64,7 @@ class Attributes:
                 self._read_names(element, sorted(odd.intersection(element.attributes)))
 
     def _elements(self) -> Iterator[LexborNode]:
-        return (node for root in self._roots for node in root.traverse())
+        return (node for root, _ in trees(self._root) for node in root.traverse())
 
     def _read_names(self, element: LexborNode, spelled: list[str]) -> None:
         text = " ".join([element.tag or "", *spelled]).replace("-", " ").replace("_", " ")
@@ -72,7 +72,7 @@ class Attributes:
 
     def finish(self, where: str, root: LexborNode | None) -> None:
         """`root` is the tree's as it is now: that of a fragment is its first node, which may have been replaced."""
-        self._roots = [tree for tree, _ in trees(root)]
+        self._root = root
         pending = {pair: job for pair, job in self._jobs.items() if not job.is_quiet}
         values: dict[tuple[str, str | None], str] = {}
         for element in self._elements() if pending else ():
