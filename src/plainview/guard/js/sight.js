@@ -6,7 +6,7 @@ import { ancestralBackdrop, backdropOf, effectShows, inkShows } from "./contrast
 import { isCovered } from "./cover.js";
 import { SVG_TEXT } from "./look.js";
 import { Set, closest, dataOf, findAll, getAttribute, hasBox, lineBoxes, matches, min, parentOf } from "./natives.js";
-import { parseFloat, rootOf, textBox, textOf } from "./natives.js";
+import { abs, parseFloat, rootOf, textBox, textOf } from "./natives.js";
 import { isParked } from "./parked.js";
 import { across, down, overlaps, plainRect, shrink } from "./rect.js";
 import { reveal } from "./standin.js";
@@ -17,6 +17,8 @@ import { reveal } from "./standin.js";
 
 const MIN_LINE_HEIGHT = 4.5;
 const MIN_AREA_PER_LETTER = 4;
+// A size that lies between these steps comes from a transform.
+const LAYOUT_STEPS_PER_PIXEL = 64;
 const MIN_OPENING = 3.5;
 const MAX_LABEL_LETTERS = 80;
 const MAX_LABEL_WORDS = 8;
@@ -24,8 +26,28 @@ const LABELLED =
   "a[href],button,label,summary,legend,caption,th,[role=button],[role=link],[role=tab],[role^=menuitem]," +
   "[role=checkbox],[role=radio],[role=switch],[role=option]";
 
+/**
+ * Text that is squashed into a line still has bounds with an area if that line is slanted.
+ * @type {(look: Look, box: Rect) => boolean}
+ */
+function isSquashed(look, box) {
+  if (Number.isInteger(down(box) * LAYOUT_STEPS_PER_PIXEL)) return false;
+  let area = look.fontSize ** 2;
+  for (let outer = /** @type {Look | null} */ (look); outer; outer = outer.inTopLayer ? null : outer.parent) {
+    if (outer.tag === "svg" || outer.get("perspective") !== "none" || outer.get("transform-style") !== "flat")
+      return false;
+    if (outer.display === "inline" || outer.display === "contents") continue;
+    const { a, b, c, d, m34 } = new DOMMatrix(outer.get("transform"));
+    if (m34) return false;
+    const [x = 1, y = x] = outer.get("scale").replace("none", "1").split(" ").map(parseFloat);
+    area *= abs((a * d - b * c) * x * y);
+  }
+  return area < MIN_AREA_PER_LETTER;
+}
+
 /** @type {(text: Text, look: Look, box: Rect) => boolean} */
 function isTiny(text, look, box) {
+  if (isSquashed(look, box)) return true;
   const area = across(box) * down(box);
   const data = dataOf(text);
   if (area < data.length * MIN_AREA_PER_LETTER) {
