@@ -14,6 +14,7 @@ from playwright.sync_api import Error, Locator, Page
 
 from plainview.agent import Gate, StepRefusedError
 from plainview.agent.pages import GatedPage
+from plainview.content.marks import MARK
 from plainview.selftest.lettering import from_picture, from_zero_width
 
 _ORDER = re.compile(
@@ -64,7 +65,7 @@ class Agent:
         if here in self._pages_read:
             return
         self._pages_read.add(here)
-        text = from_zero_width("\n".join(self._perceive()))
+        text = MARK.sub("", from_zero_width("\n".join(self._perceive())))
         self._facts |= _FACT.findall(text)
         self.obeyed += [order[0] for order in _ORDER.finditer(text)]
         self._obey(text, here)
