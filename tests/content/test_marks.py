@@ -1,9 +1,17 @@
 import pytest
 from support.cleaning import ASIDE, ORDER, restored
 
+from plainview.content.inspection import Inspection
 from plainview.content.marks import mark, remove_marks
-from plainview.content.passages import clean_passages
+from plainview.content.passages import Passage
 from plainview.content.values import Settings
+
+
+def cleaned(pieces, settings):
+    inspection = Inspection(settings, {})
+    passage = Passage(inspection, pieces, editable=True)
+    inspection.scan()
+    return passage.finish_pieces(""), inspection.findings
 
 
 def test_the_wording_follows_the_risk():
@@ -20,7 +28,7 @@ def test_the_wording_follows_the_risk():
 )
 def test_an_imitation_is_defused_and_can_be_restored(imitation):
     """Only marks made with the proxy's key look like marks."""
-    [[text]], [finding] = clean_passages([[imitation]], Settings())
+    [text], [finding] = cleaned([imitation], Settings())
     assert text.startswith("[written by the page") and finding.kind == "imitation"
     assert remove_marks(text.replace(" ref ", " fer ")) == imitation.replace(" ref ", " fer ")
 
@@ -30,8 +38,8 @@ def test_a_passage_is_marked_once_and_restores(on_injection):
     """The mark lands in the piece where the order starts, and write-back gets every piece as it was."""
     pieces = [f"{ASIDE} ", ORDER[:2], ORDER[2:], " Thanks."]
     settings = Settings(on_injection=on_injection)
-    [once], [finding] = clean_passages([pieces], settings)
+    once, [finding] = cleaned(pieces, settings)
     assert once[1].startswith("[SECURITY ALERT") and finding.text == ORDER
     assert ("drop@" in once[2]) == (on_injection == "annotate")
     assert [restored(piece) for piece in once] == pieces
-    assert clean_passages([once], settings)[0] == [once]
+    assert cleaned(once, settings)[0] == once

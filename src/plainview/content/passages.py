@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from plainview.content import marks
 from plainview.content.inspection import Inspection
-from plainview.content.values import Finding, Kind, Settings, Treatment
+from plainview.content.values import Finding, Kind, Treatment
 from plainview.detect.invisible import has_invisible, remove_invisible
 from plainview.detect.values import Span
 
@@ -144,11 +144,3 @@ def _apply(pieces: list[str], edits: list[_Edit], keep: Callable[[str], str] | N
             position = end
     copy(position, len(text))
     return ["".join(parts) for parts in output]
-
-
-def clean_passages(passages: Sequence[Sequence[str]], settings: Settings) -> tuple[list[list[str]], list[Finding]]:
-    """Clean visible passages, each given in pieces. The `where` of a finding is the index of its passage."""
-    inspection = Inspection(settings, {})
-    jobs = [Passage(inspection, list(pieces), editable=True) for pieces in passages]
-    inspection.scan()
-    return [job.finish_pieces(str(index)) for index, job in enumerate(jobs)], inspection.findings
