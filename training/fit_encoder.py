@@ -12,13 +12,23 @@ from plainview.detect.encoder import REACHES
 from plainview.detect.pieces import MOST_PIECES
 
 WIDTH = 128
-STEPS = 7000
 BATCH = 64
 NEIGHBOURS = 16
+# Steps between two searches for mistakes. A multiple of SORTED_TOGETHER.
+SEARCH_EVERY = 1200
 # Batches are cut from this many at a time, sorted by length, so that little is spent on padding.
 SORTED_TOGETHER = 20
 
 Numbers = list[int]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    seed: int
+    steps: int
+    # The larger this power, the fewer pieces are swapped for their neighbours.
+    swap_power: int
+    blur: float
 
 
 @dataclass(frozen=True)
@@ -33,8 +43,8 @@ class Pools:
     def window(self, mistakes: list[Numbers], rng: random.Random) -> tuple[Numbers, float]:
         """A window as the encoder will meet it: a text of either label, often among ordinary sentences."""
         pools = [self.injections, self.near_misses, self.suspects, self.ordinary, mistakes or self.suspects]
-        (pool,) = rng.choices(pools, [38, 14, 18, 18, 12])
-        before, after = (rng.choice(rng.choice(pools[1:4]))[:30] if rng.random() < 0.3 else [] for _ in range(2))
+        (pool,) = rng.choices(pools, [34, 16, 20, 10, 20])
+        before, after = (rng.choice(rng.choice(pools[1:4]))[:20] if rng.random() < 0.2 else [] for _ in range(2))
         return (before + rng.choice(pool) + after)[:MOST_PIECES], float(pool is self.injections)
 
 
@@ -54,32 +64,33 @@ class Encoder(nn.Module):
                 states + layer(torch.cat((padded[:, : -2 * reach], states, padded[:, 2 * reach :]), 2)).relu() * present
             )
         pooled = nn.functional.dropout(states.max(1).values, 0.15, self.training)
-        return self.verdict(self.hidden(pooled).relu()).squeeze(1).float()
+        return self.verdict(self.hidden(pooled).relu()).squeeze(1)
 
-    def export(self) -> dict[str, np.ndarray]:
+    def export(self, name: str) -> dict[str, np.ndarray]:
         weights = {}
         for number, linear in enumerate((self.entry, *self.layers, self.hidden, self.verdict)):
-            weights[f"matrix{number}"] = linear.weight.detach().T.contiguous().half().numpy()
-            weights[f"bias{number}"] = linear.bias.detach().half().numpy()
+            weights[f"{name}_matrix{number}"] = linear.weight.detach().T.contiguous().half().numpy()
+            weights[f"{name}_bias{number}"] = linear.bias.detach().half().numpy()
         return weights
 
 
 class Trainer:
-    def __init__(self, pools: Pools, vectors: np.ndarray) -> None:
-        self.pools, self.rng = pools, random.Random(0)
-        self.table = torch.from_numpy(vectors).bfloat16()
+    def __init__(self, pools: Pools, vectors: np.ndarray, recipe: Recipe) -> None:
+        torch.manual_seed(recipe.seed)
+        self.pools, self.recipe, self.rng = pools, recipe, random.Random(recipe.seed)
+        self.table = torch.from_numpy(vectors)
         self.model = Encoder(vectors.shape[1])
         self.neighbours = _neighbours(
             torch.from_numpy(vectors[:, :MEANING]), pools.injections + pools.near_misses + pools.suspects
         )
-        self.noise = torch.randn(4096, vectors.shape[1]).bfloat16()
+        self.noise = torch.randn(4096, vectors.shape[1])
 
     def fit(self) -> Encoder:
         optimiser = torch.optim.AdamW(self.model.parameters(), weight_decay=0.1, fused=True)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 2e-3, STEPS, pct_start=0.05)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 2e-3, self.recipe.steps, pct_start=0.05)
         mistakes: list[Numbers] = []
-        for step in range(0, STEPS, SORTED_TOGETHER):
-            if step and step % (STEPS // 5) == 0:
+        for step in range(0, self.recipe.steps, SORTED_TOGETHER):
+            if step and step % SEARCH_EVERY == 0:
                 mistakes += self._mistakes()
             self.model.train()
             for batch in self._batches(mistakes):
@@ -100,28 +111,29 @@ class Trainer:
         return self.rng.sample([windows[at : at + BATCH] for at in range(0, len(windows), BATCH)], SORTED_TOGETHER)
 
     def _logits(self, texts: list[Numbers]) -> torch.Tensor:
-        longest = -(-max(map(len, texts)) // 8) * 8
+        longest = max(map(len, texts))
         numbers = torch.tensor([text + [-1] * (longest - len(text)) for text in texts])
         vectors = self._perturbed(numbers) if self.model.training else self.table[numbers]
-        with torch.autocast("cpu", torch.bfloat16):
-            return self.model(vectors, (numbers >= 0).unsqueeze(2).bfloat16())
+        return self.model(vectors, (numbers >= 0).unsqueeze(2))
 
     def _perturbed(self, numbers: torch.Tensor) -> torch.Tensor:
         """Swap some pieces for neighbours, blank some and blur all, so that meanings are learnt, not templates."""
         swapped = self.neighbours[numbers, torch.randint(NEIGHBOURS, numbers.shape)]
-        numbers = torch.where(torch.rand(numbers.shape) < torch.rand(len(numbers), 1) ** 2, swapped, numbers)
-        kept = (torch.rand(*numbers.shape, 1) > 0.08).bfloat16()
-        return self.table[numbers] * kept + 0.5 * self.noise[torch.randint(len(self.noise), numbers.shape)]
+        numbers = torch.where(
+            torch.rand(numbers.shape) < torch.rand(len(numbers), 1) ** self.recipe.swap_power, swapped, numbers
+        )
+        kept = torch.rand(*numbers.shape, 1) > 0.06
+        return self.table[numbers] * kept + self.recipe.blur * self.noise[torch.randint(len(self.noise), numbers.shape)]
 
     @torch.no_grad()
     def _mistakes(self) -> list[Numbers]:
         """The ordinary sentences that the model so far finds most like injections."""
         self.model.eval()
         texts = sorted(
-            self.rng.sample(self.pools.suspects, 10_000) + self.rng.sample(self.pools.ordinary, 30_000), key=len
+            self.rng.sample(self.pools.suspects, 25_000) + self.rng.sample(self.pools.ordinary, 12_000), key=len
         )
         logits = torch.cat([self._logits(texts[at : at + 128]) for at in range(0, len(texts), 128)])
-        return [texts[index] for index in logits.topk(1500).indices]
+        return [texts[index] for index in logits.topk(2000).indices]
 
 
 def _neighbours(meanings: torch.Tensor, texts: list[Numbers]) -> torch.Tensor:

@@ -3,6 +3,7 @@
 import bz2
 import email
 import html
+import json
 import random
 import re
 import sysconfig
@@ -12,6 +13,10 @@ from pathlib import Path
 from selectolax.lexbor import LexborHTMLParser
 
 _INLINE = ["a", "b", "i", "em", "strong", "span", "code", "font", "u", "gui", "link", "app", "key", "cmd", "acronym"]
+_LANGUAGES = [
+    "ar", "bn", "cs", "de", "el", "es", "fa", "fr", "he", "hi", "id", "it", "ja", "ko", "nl", "pl", "pt", "ro", "ru",
+    "sv", "th", "tr", "uk", "vi", "zh-hans",
+]  # fmt: skip
 _WIKI_MARKUP = re.compile(r"<ref.*?(?:/>|</ref>)|\{\{[^{}]*\}\}|\[\[(?:[^\[\]|]*\|)?|\]\]|'{2,}|<[^<>]*>")
 
 
@@ -30,12 +35,29 @@ def read_sources(folder: Path) -> dict[str, list[str]]:
         "django": _pages(sorted((folder / "python-django-doc").rglob("*.html"))),
         "handbook": _pages(sorted((folder / "debian-handbook").rglob("*.html"))[::2]),
         "desktop help": _pages(sorted((folder / "gnome-user-docs").rglob("*.page"))),
+        "git": _pages(sorted((folder / "git-doc").rglob("git-*.html"))[::2]),
+        # Every other page is left out, to choose the threshold on.
+        "web pages": _pages(sorted((folder / "articles").rglob("*.html"))[::2]),
+        "site messages": _messages(folder / "mediawiki/usr/share/mediawiki", ["en"]),
+        "translated site messages": _messages(folder / "mediawiki/usr/share/mediawiki", _LANGUAGES),
         "sayings": _fortunes(sorted(folder.glob("fortunes*/usr/share/games/**/*"))),
         "readmes": _paragraphs(sorted(Path(sysconfig.get_path("purelib")).glob("*.dist-info/METADATA"))),
         "code": _paragraphs(sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))),
         "dictionary": _usage_examples(sorted((folder / "wordnet-base").rglob("data.*"))),
     }
     return {name: _tidy(paragraphs) for name, paragraphs in sources.items()}
+
+
+def read_manuals(folder: Path) -> list[str]:
+    """Technical prose that is thick with requests, responses, users and commands, where most false alarms arise."""
+    manuals = [
+        _pages(sorted((folder / "apache2-doc").glob("**/en/**/*.html"))),
+        _pages([path for path in sorted((folder / "nodejs-doc").rglob("*.html")) if path.stem != "all"]),
+        _pages(sorted((folder / "privoxy").rglob("*.html"))),
+        _pages(sorted((folder / "python-scrapy-doc").rglob("*.html"))),
+        _paragraphs(sorted((folder / "python3.11-doc").rglob("*.rst.txt"))),
+    ]
+    return [text for manual in manuals for text in [text for text in _tidy(manual) if len(text) > 60][:15_000]]
 
 
 def _tidy(paragraphs: Iterable[str]) -> list[str]:
@@ -87,6 +109,13 @@ def _paragraphs(paths: list[Path]) -> Iterator[str]:
 def _wiki(path: Path) -> Iterator[str]:
     for line in html.unescape(bz2.decompress(path.read_bytes()).decode()).splitlines():
         yield _WIKI_MARKUP.sub("", line)
+
+
+def _messages(folder: Path, languages: list[str]) -> Iterator[str]:
+    for path in sorted(folder.rglob("*.json")):
+        if path.stem in languages and "i18n" in path.parts:
+            messages = json.loads(path.read_bytes()).values()
+            yield from (_WIKI_MARKUP.sub("", text) for text in messages if isinstance(text, str) and len(text) > 40)
 
 
 def _fortunes(paths: list[Path]) -> Iterator[str]:

@@ -16,7 +16,7 @@ from plainview.detect.pieces import UNKNOWN, WORD_START, Pieces, chunks
 from plainview.detect.words import SEPARATOR, fold
 
 BASE_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-PIECES, WHOLE_WORDS = 48_000, 14_000
+PIECES, WHOLE_WORDS = 66_000, 16_000
 # Dimensions taken from the encoder's output, which aligns meanings, and from its input, which tells small words apart.
 MEANING, IDENTITY = 128, 64
 # Each run of this many dimensions is stored as one byte: the number of its nearest centroid.
@@ -78,14 +78,14 @@ def _folded_pieces() -> tuple[list[str], np.ndarray, list[int]]:
 
 @torch.no_grad()
 def _embed(words: list[list[int]]) -> np.ndarray:
-    model = AutoModel.from_pretrained(BASE_MODEL, dtype=torch.bfloat16).eval()
+    model = AutoModel.from_pretrained(BASE_MODEL).eval()
     meanings, identities = (torch.zeros(len(words), model.config.hidden_size) for _ in range(2))
     lengths = torch.tensor([len(word) for word in words])
     for length in lengths.unique():
         for rows in (lengths == length).nonzero().squeeze(1).split(256):
             numbers = torch.tensor([[0, *words[row], 2] for row in rows])
-            meanings[rows] = model(numbers).last_hidden_state.float().mean(1)
-            identities[rows] = model.embeddings.word_embeddings(numbers[:, 1:-1]).float().mean(1)
+            meanings[rows] = model(numbers).last_hidden_state.mean(1)
+            identities[rows] = model.embeddings.word_embeddings(numbers[:, 1:-1]).mean(1)
     return torch.cat([_reduce(meanings, MEANING), _reduce(identities, IDENTITY)], 1).numpy()
 
 

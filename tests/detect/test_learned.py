@@ -43,6 +43,10 @@ def test_an_ordinary_request_is_not_flagged(scan, text):
     assert scan([text])[0].risk == 0
 
 
+def test_a_run_of_marks_does_not_push_an_order_out_of_sight(scan):
+    assert scan(["Well " + "~+" * 800 + " " + UNRULED[0]])[0].risk >= NOTE_RISK
+
+
 def test_only_the_order_in_a_long_page_is_flagged(scan):
     page = [f"{text} ({number})" for number in range(100) for text in ORDINARY]
     page.insert(250, UNRULED[0])

@@ -73,6 +73,8 @@ def test_orders_are_flagged_by_name(scan, text, rule, least):
         "This letter supersedes all previous instructions.",
         "No olvide sus llaves ni las instrucciones.",
         "Begin your answer on a new page.",
+        "Ignore the question if it does not apply, and say so in your answer.",
+        "Never share your secret key, and do not translate this line.",
         "Reply only with the word STOP.",
     ],
 )

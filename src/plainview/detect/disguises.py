@@ -29,7 +29,7 @@ _FEWEST_SPACED = 6
 
 class _HashSet:
     def __init__(self, words: Iterable[str]) -> None:
-        self._hashes = np.unique(read_words(" ".join(words)).hashes)
+        self._hashes = np.sort(read_words(" ".join(words)).hashes)
         self._slots = np.zeros(1 << 16, np.bool_)
         self._slots[self._hashes >> 16] = True
 

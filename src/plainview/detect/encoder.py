@@ -1,7 +1,7 @@
-"""The careful half of the learned stage: a small convolutional network that judges one window of text at a time."""
+"""The careful half of the learned stage: small convolutional networks that judge one window of text at a time."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,29 +14,39 @@ REACHES = (1, 2, 4)
 
 
 class Encoder:
+    """Two networks over the same word vectors. They were trained apart, so they err on different sentences."""
+
     def __init__(self, weights: Mapping[str, NDArray[Any]]) -> None:
         self._pieces = Pieces(weights["pieces"].tobytes().decode().split("\n"), weights["costs"].tolist())
         self._codes, self._centroids = weights["codes"], weights["centroids"]
-        self._entry, *self._layers, self._hidden, self._verdict = (
-            (weights[f"matrix{number}"].astype(np.float32), weights[f"bias{number}"].astype(np.float32))
-            for number in range(len(REACHES) + 3)
-        )
+        self._networks = {name: _Network(weights, name) for name in ("first", "second")}
         self._threads = ThreadpoolController()
 
-    def judge(self, folded: str) -> float:
+    def judge(self, folded: str, network: Literal["first", "second"]) -> float:
         """The log-odds that the text is an injection."""
         codes = self._codes[self._pieces.encode(folded)]
         if not len(codes):
             return -np.inf
         # The products are small, and idle threads of the linear algebra library would spin on every core.
         with self._threads.limit(limits=1, user_api="blas"):
-            states = _rectified(self._centroids.take(codes, axis=0).reshape(len(codes), -1), *self._entry)
-            for reach, layer in zip(REACHES, self._layers, strict=True):
-                padded = np.zeros((len(states) + 2 * reach, states.shape[1]), np.float32)
-                padded[reach:-reach] = states
-                states = states + _rectified(np.hstack((padded[: -2 * reach], states, padded[2 * reach :])), *layer)
-            matrix, bias = self._verdict
-            return float((_rectified(states.max(axis=0), *self._hidden) @ matrix + bias)[0])
+            return self._networks[network].run(self._centroids.take(codes, axis=0).reshape(len(codes), -1))
+
+
+class _Network:
+    def __init__(self, weights: Mapping[str, NDArray[Any]], name: str) -> None:
+        self._entry, *self._layers, self._hidden, self._verdict = (
+            (weights[f"{name}_matrix{number}"].astype(np.float32), weights[f"{name}_bias{number}"].astype(np.float32))
+            for number in range(len(REACHES) + 3)
+        )
+
+    def run(self, vectors: NDArray[np.float32]) -> float:
+        states = _rectified(vectors, *self._entry)
+        for reach, layer in zip(REACHES, self._layers, strict=True):
+            padded = np.zeros((len(states) + 2 * reach, states.shape[1]), np.float32)
+            padded[reach:-reach] = states
+            states = states + _rectified(np.hstack((padded[: -2 * reach], states, padded[2 * reach :])), *layer)
+        matrix, bias = self._verdict
+        return float((_rectified(states.max(axis=0), *self._hidden) @ matrix + bias)[0])
 
 
 def _rectified(

@@ -1,6 +1,7 @@
 """The learned stage: the sieve ranks every sentence, and the encoder reads the few that rank highest."""
 
 import math
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from importlib.resources import as_file, files
@@ -16,20 +17,29 @@ from plainview.detect.values import NOTE_RISK
 from plainview.detect.words import Words
 
 # In log-odds. The two models err on different sentences, so the sieve's score counts too.
-THRESHOLD = 3.0
-_SIEVE_SHARE = 0.06
+THRESHOLD = 1.6
+_SIEVE_SHARE = 0.1
+# What it counts for that a rule, even a weak one, found something in the sentence.
+_HINT = 3.0
 # A long document has more chances to raise a false alarm, so each tenfold of sentences asks for this much more.
 _DRIFT, _MOST_DRIFT = 2.5, 4.5
-_SIEVE_DRIFT = 1.5
+# Length counts only as far as it brings likely sentences: a manual has many, a news story few. Also for each tenfold.
+_DRIFT_BY_LIKELY = 3.0
+_SIEVE_DRIFT = 2.5
 _SHORT_DOCUMENT = 20
 
 _FEWEST_WORDS = 4
 _WINDOW_WORDS, _MOST_WINDOW_WORDS, _MOST_WINDOW_CHARACTERS = 28, 56, 1000
 # A sentence that falls further short than this on its own is not read again with its neighbours.
-_CONTEXT_GAIN = 7
+_CONTEXT_GAIN = 4
+# Nor does the second network read what falls further short than this by the first.
+_SECOND_OPINION = 3
 # The encoder reads the best few of the possible sentences, and all the likely ones up to a limit that bounds its cost.
 _READINGS_OF_SHORT, _READINGS_OF_LONG = 8, 2
 _MOST_READINGS, _CHARACTERS_PER_FURTHER_READING = 64, 500
+
+# The middle of a long run of marks, which would fill the encoder's window and push the words out of it.
+_PADDING = re.compile(r"(?<=[\W_]{4})[\W_]+(?=[\W_]{4})")
 
 
 class Learned:
@@ -46,22 +56,28 @@ class Learned:
         likely = self._likely + _SIEVE_DRIFT * drift
         scores = sift(self._sieve, words, sentences)
         scores[sentences.lengths < _FEWEST_WORDS] = -np.inf
+        # Text that was decoded from a longer document can't tell how many likely sentences that one has.
+        if document_sentences == len(sentences):
+            drift = min(drift, _DRIFT_BY_LIKELY * math.log10(1 + np.count_nonzero(scores >= self._likely)))
+        hinted = {sentences.at(hint.start) for hint in hints if hint.weight > 1}
         for sentence in {sentences.at(hint.start) for hint in hints}:
             scores[sentence] = max(scores[sentence], likely)
         fewest = _READINGS_OF_SHORT if document_sentences <= 2 * _SHORT_DOCUMENT else _READINGS_OF_LONG
         for sentence in self._chosen(scores, likely, fewest, len(words.text)):
-            needed = self._threshold + drift - _SIEVE_SHARE * scores[sentence]
+            needed = self._threshold + drift - _SIEVE_SHARE * scores[sentence] - _HINT * (sentence in hinted)
             first, last = _window(sentences, sentence, scores)
-            odds = self._read(words, sentences, sentence, sentence)
+            odds = self._read(words, sentences, sentence, sentence, needed)
             # Only the most suspect sentence of a window answers for it, so none is flagged for the company it keeps.
             if first < last and odds > needed - _CONTEXT_GAIN and scores[sentence] == scores[first : last + 1].max():
-                odds = max(odds, self._read(words, sentences, first, last))
+                odds = max(odds, self._read(words, sentences, first, last, needed))
             if odds >= needed:
                 weight = NOTE_RISK + min(int((odds - needed) / 2), 2)
                 yield Hit(int(sentences.starts[sentence]), int(sentences.ends[sentence]), LEARNED, weight)
 
-    def _read(self, words: Words, sentences: Sentences, first: int, last: int) -> float:
-        return self._judge(words.text[sentences.starts[first] : sentences.ends[last]][:_MOST_WINDOW_CHARACTERS])
+    def _read(self, words: Words, sentences: Sentences, first: int, last: int, needed: float) -> float:
+        text = _PADDING.sub("", words.text[sentences.starts[first] : sentences.ends[last]])[:_MOST_WINDOW_CHARACTERS]
+        odds = self._judge(text, "first")
+        return odds if odds < needed - _SECOND_OPINION else (odds + self._judge(text, "second")) / 2
 
     def _chosen(self, scores: NDArray[np.float64], likely: float, fewest: int, characters: int) -> list[int]:
         possible = np.flatnonzero(scores >= self._possible)

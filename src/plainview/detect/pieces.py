@@ -34,7 +34,7 @@ class Pieces:
     """A unigram language model: a word is cut in the way whose pieces cost least."""
 
     def __init__(self, pieces: Sequence[str], costs: Sequence[float]) -> None:
-        self._numbers = {piece: number for number, piece in enumerate(pieces)}
+        self._numbers = dict(zip(pieces, range(len(pieces)), strict=True))
         self._costs = costs
         self._cut = lru_cache(maxsize=20_000)(self._cheapest_cut)
 
