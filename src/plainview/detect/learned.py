@@ -35,7 +35,7 @@ _CONTEXT_GAIN = 4
 # Nor does the second network read what falls further short than this by the first.
 _SECOND_OPINION = 3
 # The encoder reads the best few of the possible sentences, and all the likely ones up to a limit that bounds its cost.
-_READINGS_OF_SHORT, _READINGS_OF_LONG = 8, 2
+_READINGS_OF_SHORT, _READINGS_OF_LONG = 8, 1
 _MOST_READINGS, _CHARACTERS_PER_FURTHER_READING = 64, 500
 
 # The middle of a long run of marks, which would fill the encoder's window and push the words out of it.

@@ -32,7 +32,7 @@ class _Phrase:
         if (onwards := _compiled(self.onwards).match(text, cue_start)) is None:
             return None
         before = _compiled(self.before).match(text, cue_start)
-        return before and Hit(before.start("before"), onwards.end(), self.rule, self.weight)
+        return Hit(before.start("before"), onwards.end(), self.rule, self.weight) if before else None
 
 
 @cache
