@@ -11,8 +11,14 @@ from pathlib import Path
 from plainview.errors import PlainviewError
 
 DEFAULT_STATE_DIR = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "plainview"
+STATE_DIR_VARIABLE = "PLAINVIEW_STATE_DIR"
 CA_FILE = "ca.pem"
 KEY_BYTES = 32
+
+
+def named_state_dir(path: str | Path | None = None) -> Path:
+    """The folder that the commands would use, unless one is given."""
+    return Path(path or os.environ.get(STATE_DIR_VARIABLE) or DEFAULT_STATE_DIR)
 
 
 def prepare_state_dir(path: Path) -> Path:

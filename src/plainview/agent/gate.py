@@ -25,7 +25,7 @@ from plainview.policy import Decision, Policy, Task
 from plainview.policy.actions import has_budget, trust_in
 from plainview.policy.origins import Origin, origin_of
 from plainview.policy.task import Alert
-from plainview.state import DEFAULT_STATE_DIR, prepare_state_dir
+from plainview.state import named_state_dir, prepare_state_dir
 from plainview.tasks import Approval, open_store
 from plainview.tasks.owner import Owner
 from plainview.tasks.published import published_policy
@@ -57,13 +57,13 @@ class Gate:
 
     def __init__(
         self,
-        state_dir: str | Path = DEFAULT_STATE_DIR,
+        state_dir: str | Path | None = None,
         *,
         task: str | None = None,
         store: str | None = None,
         confirm: Confirm | None = None,
     ) -> None:
-        folder = prepare_state_dir(Path(state_dir))
+        folder = prepare_state_dir(named_state_dir(state_dir))
         self.task_id = task_id_or_default(task)
         self._last_read: dict[str, str] = {}
         with contextlib.ExitStack() as stack:

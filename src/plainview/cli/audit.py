@@ -11,12 +11,12 @@ import typer
 
 from plainview.cli.options import StateDir
 from plainview.errors import PlainviewError
-from plainview.state import DEFAULT_STATE_DIR
+from plainview.state import DEFAULT_STATE_DIR, STATE_DIR_VARIABLE
 from plainview.terminal import plural, printable
 
 StateDirs = Annotated[
     list[Path] | None,
-    typer.Option("--state-dir", envvar="PLAINVIEW_STATE_DIR", metavar="DIR", help="Repeat it to merge replicas."),
+    typer.Option("--state-dir", envvar=STATE_DIR_VARIABLE, metavar="DIR", help="Repeat it to merge replicas."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON lines.")]
 

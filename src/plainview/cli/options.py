@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
-from plainview.state import DEFAULT_STATE_DIR
+from plainview.state import DEFAULT_STATE_DIR, STATE_DIR_VARIABLE
 
 if TYPE_CHECKING:
     from plainview.browser.protected import Options
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 StateDir = Annotated[
     Path,
-    typer.Option("--state-dir", envvar="PLAINVIEW_STATE_DIR", metavar="DIR", help="Holds the CA and the audit log."),
+    typer.Option("--state-dir", envvar=STATE_DIR_VARIABLE, metavar="DIR", help="Holds the CA and the audit log."),
 ]
 StoreUrl = Annotated[
     str | None,

@@ -16,7 +16,7 @@ from plainview.proxy.chain import REQUEST_CONTROLS, STAGES
 from plainview.proxy.options import FORBIDDEN, REQUIRED
 from plainview.proxy.pipeline import Pipeline
 from plainview.proxy.runtime import Runtime
-from plainview.state import DEFAULT_STATE_DIR, prepare_state_dir
+from plainview.state import named_state_dir, prepare_state_dir
 
 type Feature = Literal["strip", "flag", "block"]
 
@@ -34,7 +34,7 @@ class StockAddon:
     def load(self, loader: Loader) -> None:
         loader.add_option("plainview_policy", str, "", "A plainview policy file.")
         loader.add_option("plainview_allow", Sequence[str], [], "An origin to allow, besides those in the policy.")
-        loader.add_option("plainview_state_dir", str, str(DEFAULT_STATE_DIR), "Holds plainview's audit log.")
+        loader.add_option("plainview_state_dir", str, str(named_state_dir()), "Holds plainview's audit log.")
         ctx.options.update(**REQUIRED)
         self._loaded.append(self)
 

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from plainview.audit import AuditLog
 from plainview.errors import PlainviewError
 from plainview.policy.task import Elevation, Task
-from plainview.state import DEFAULT_STATE_DIR, prepare_state_dir
+from plainview.state import named_state_dir, prepare_state_dir
 from plainview.tasks.approvals import Answer, Approval, Approvals
 from plainview.tasks.registry import STOPPED, Tasks, task_id_or_default
 from plainview.tasks.store import Store, open_store
@@ -108,10 +108,10 @@ class Owner:
 
 
 @contextmanager
-def open_owner(state_dir: Path = DEFAULT_STATE_DIR, store_url: str | None = None) -> Iterator[Owner]:
+def open_owner(state_dir: str | Path | None = None, store_url: str | None = None) -> Iterator[Owner]:
     """Act on the tasks of the proxy that uses this folder, or this shared store. Changes apply to it at once."""
-    state_dir = prepare_state_dir(state_dir)
-    with closing(open_store(state_dir, store_url)) as store, AuditLog(state_dir) as audit:
+    folder = prepare_state_dir(named_state_dir(state_dir))
+    with closing(open_store(folder, store_url)) as store, AuditLog(folder) as audit:
         yield Owner(store, audit)
 
 
