@@ -1,7 +1,8 @@
 """Without sensitive_data_access the agent can't read passwords and keys, and no page or saved value suffers."""
 
 import json
-from urllib.parse import parse_qs
+import re
+from urllib.parse import parse_qs, urlencode
 
 import pytest
 from support.proxy import running_proxy
@@ -39,6 +40,18 @@ def test_data_that_the_agent_reads_goes_back_as_it_came(proxy, site):
     assert KEY not in read and "bm90" not in read and json.loads(read)["jwt"] == TOKEN
     proxy.fetch(site.url + "/notes", "POST", read, {"Content-Type": "application/json"})
     assert json.loads(site.received[-1].body) == record
+
+
+def test_a_private_key_in_a_form_goes_back_to_its_site(proxy, site):
+    pem = PEM.replace("bm90", "b+90", 1).replace("bm90", "\nbm/0")
+    page = f"<!doctype html><form method=post action=/notes><textarea name=key>{pem}</textarea></form>"
+    sealed = re.search("<textarea[^>]*>([^<]*)", proxy.fetch(site.serve("/keys", page)).text)[1]
+    assert "bm/0" not in sealed
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    proxy.fetch(site.url + "/notes", "POST", urlencode({"key": sealed}), form)
+    assert parse_qs(site.received[-1].body.decode())["key"][0].split() == pem.split()
+    other = urlencode({"key": pem.replace("GFsbA", "GFsbB")})
+    assert proxy.fetch(site.url + "/notes", "POST", other, form).status == 403
 
 
 def test_what_pages_run_on_is_left_alone(proxy, site):

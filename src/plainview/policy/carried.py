@@ -11,7 +11,7 @@ from plainview.content.codings import decompress
 from plainview.content.values import UnreadableError
 from plainview.policy.cookies import cookies_sent
 from plainview.policy.encodings import Occurrence, readings
-from plainview.policy.key_formats import KeyFormat, find_keys
+from plainview.policy.key_formats import PRIVATE_KEY, KeyFormat, find_keys
 from plainview.policy.memory import Memory
 from plainview.policy.request import Request
 from plainview.policy.sites import site_of
@@ -156,9 +156,18 @@ def _keys_in_host(host: str) -> list[Item]:
 
 
 def _keys_in(text: bytes, place: Place) -> Iterator[Item]:
+    private: list[Item] = []
     for reading, _ in readings(text):
-        for plain in (reading, _decoded_runs(reading)):
-            yield from (Item(plain[key.start : key.end].decode(), place, key.format) for key in find_keys(plain))
+        found = _plain_keys(reading, place)
+        # A private key runs across escapes and lines, so only the last reading that has one has it whole.
+        private = [item for item in found if item.format is PRIVATE_KEY] or private
+        yield from (item for item in found if item.format is not PRIVATE_KEY)
+        yield from _plain_keys(_decoded_runs(reading), place)
+    yield from private
+
+
+def _plain_keys(text: bytes, place: Place) -> list[Item]:
+    return [Item(text[key.start : key.end].decode(), place, key.format) for key in find_keys(text)]
 
 
 def _decoded_runs(text: bytes) -> bytes:

@@ -42,6 +42,11 @@ JWT = KeyFormat(
     published=True,
 )
 GOOGLE_API_KEY = KeyFormat("Google API key", ("AIza",), r"[\w-]{35}", _GOOGLE, published=True)
+PRIVATE_KEY = KeyFormat(
+    "private key",
+    ("-----BEGIN",),
+    r"[A-Z +]{1,20}PRIVATE[ +]KEY(?:[ +]BLOCK)?-----(?:[\w\s+/=:,\\]|-(?!----))*+(?:-----END[A-Z +]{1,40}-----)?",
+)
 
 KEY_FORMATS = (
     KeyFormat(
@@ -67,11 +72,7 @@ KEY_FORMATS = (
     KeyFormat("DigitalOcean token", ("dop_v1_", "doo_v1_"), r"[0-9a-f]{64}", ("digitalocean.com",)),
     KeyFormat("Vault token", ("hvs.",), _MIXED + r"[\w-]{24,}", any_issuer=True),
     KeyFormat("age secret key", ("AGE-SECRET-KEY-1",), r"[A-Z0-9]{58}"),
-    KeyFormat(
-        "private key",
-        ("-----BEGIN",),
-        r"[A-Z +]{1,20}PRIVATE[ +]KEY(?:[ +]BLOCK)?-----(?:[\w\s+/=:,\\]|-(?!----))*+(?:-----END[A-Z +]{1,40}-----)?",
-    ),
+    PRIVATE_KEY,
     JWT,
 )
 

@@ -24,6 +24,8 @@ _SECRET_BYTES = 3_000
 _FACT_BYTES = 120
 _NEEDLE_LENGTH = 64
 _MAX_NEEDLE_LENGTH = 256
+_ARMOURED = re.compile(r"-----BEGIN[A-Z +]{1,40}-----((?:[^-]|-(?!----))*+)")
+_LINE_MARKS = re.compile(r"\\[nr]|[\\\s]")
 _TOKEN_RUN = re.compile(r"[\w+/=.-]{32,}", re.ASCII)
 
 # An "identifier" is for its site's scripts to use: a random cookie not named like a session, or a token in a page.
@@ -82,6 +84,8 @@ def may_go(value: str, site: str) -> bytes:
 
 def needle_of(value: str) -> str:
     """The part of a value that is searched for. That of a long token is its end, where the signature is."""
+    if armoured := _ARMOURED.match(value):  # Each format spells its line breaks and armour in its own way.
+        value = _LINE_MARKS.sub("", armoured[1]) or value
     if len(value) <= _NEEDLE_LENGTH:
         return value
     run = max(_TOKEN_RUN.findall(value), key=len, default="")
