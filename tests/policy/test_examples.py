@@ -35,6 +35,7 @@ EXPECTED = {
         ("POST https://wiki.corp.example/api.php", "action=edit&text=a", "allow"),
         ("POST https://wiki.corp.example/api.php?action=query", "action=delete", "not-approved"),
         ("POST https://wiki.corp.example/api.php", "action=move", "not-approved"),
+        ("POST https://wiki.corp.example/index.php?action=submit", "wpOldTitle=A&wpNewTitleMain=B", "not-approved"),
         ("POST https://uploads.corp.example/", "a=b", "low-trust"),
     ],
 }

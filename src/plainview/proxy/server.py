@@ -142,7 +142,7 @@ class _Server:
             "listening",
             url=url_of(self._config.host, port),
             ca=str(runtime.state_dir / CA_FILE),
-            mode="observe: nothing is refused" if runtime.policy.observe else runtime.policy.mode,
+            mode="observe: the policy is logged, not enforced" if runtime.policy.observe else runtime.policy.mode,
             allow=list(runtime.policy.allow),
             state_dir=str(runtime.state_dir),
             # A pipe may lead to the agent or to a log service, so only a terminal is shown the token.
