@@ -1,5 +1,7 @@
 BIN := .venv/bin
 WORKERS ?= 2
+# The tests start hundreds of processes, and each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help demo test soak lint constraints clean
 
