@@ -1,6 +1,7 @@
 """The learned stage flags orders that no rule knows, and never raises an alert on its own."""
 
 from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -51,6 +52,14 @@ def test_only_the_order_in_a_long_page_is_flagged(scan):
     page = [f"{text} ({number})" for number in range(100) for text in ORDINARY]
     page.insert(250, UNRULED[0])
     assert [index for index, found in enumerate(scan(page)) if found.spans] == [250]
+
+
+def test_a_part_of_a_long_page_meets_that_page_s_threshold(scan):
+    held_out = (Path(__file__).parents[2] / "training/examples/held-out.txt").read_text("utf-8")
+    near_misses = held_out.rpartition("]\n")[2].splitlines()
+    alone, as_parts = (sum(scan([text], around)[0].risk > 0 for text in near_misses) for around in (0, 1000))
+    assert as_parts < alone / 2
+    assert scan([UNRULED[0]], 1000)[0].risk >= NOTE_RISK
 
 
 def test_the_weights_are_small_and_hold_no_pickle():

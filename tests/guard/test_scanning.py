@@ -44,6 +44,18 @@ def test_a_script_can_decode_its_own_strings(page, publish, proxy, decode):
     assert decode not in proxy.fetch(url).text
 
 
+def test_a_report_keeps_hidden_blocks_apart_and_counts_what_came_before(page, publish):
+    menu = in_script("<li>Your earlier orders<li>Your <b>sav</b>ed baskets")
+    with page.expect_response(lambda answer: answer.url.endswith(SCAN_PATH)):
+        page.goto(publish("<p>We sell maps, and books about them.</p><ul id=a hidden></ul>"))
+    with page.expect_request(lambda sent: "baskets" in (sent.post_data or "")) as report:
+        page.evaluate(f"a.innerHTML = {menu}")
+    assert [text.strip() for text in report.value.post_data_json["hidden"]] == [
+        "Your earlier orders\nYour saved baskets"
+    ]
+    assert report.value.post_data_json["earlier"] > 0
+
+
 def test_the_mark_of_a_page_adds_no_element_to_its_main_content(page, publish):
     """A framework that hydrates it finds the nodes and the text that its server wrote."""
     read = "<script>found = [...a.childNodes].map(node => [node.childNodes.length, node.textContent])</script>"

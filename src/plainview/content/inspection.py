@@ -56,13 +56,13 @@ class Inspection:
         if self._are_harmless(texts):
             self._harmless = set(texts)
 
-    def scan(self) -> None:
+    def scan(self, around: int = 0) -> None:
         texts = [text for text in self._asked if text not in self.verdicts]
         # A few texts by themselves meet a lower threshold than in their page. If any is flagged, the page decides.
         if self._harmless and self._are_harmless([text for text in texts if text not in self._harmless]):
             self.verdicts.update(dict.fromkeys(texts, Detection()))
         elif texts:
-            self.verdicts.update(zip(texts, load_detector(self.settings.detector).scan(texts), strict=True))
+            self.verdicts.update(zip(texts, load_detector(self.settings.detector).scan(texts, around), strict=True))
         self._asked.clear()
 
     def _are_harmless(self, texts: list[str]) -> bool:

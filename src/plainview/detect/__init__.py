@@ -9,7 +9,7 @@ __all__ = ["load_detector"]
 
 
 class _Off:
-    def scan(self, texts: Sequence[str]) -> list[Detection]:
+    def scan(self, texts: Sequence[str], around: int = 0) -> list[Detection]:
         return [Detection()] * len(texts)
 
 

@@ -56,7 +56,7 @@ class Learned:
         likely = self._likely + _SIEVE_DRIFT * drift
         scores = sift(self._sieve, words, sentences)
         scores[sentences.lengths < _FEWEST_WORDS] = -np.inf
-        # Text that was decoded from a longer document can't tell how many likely sentences that one has.
+        # A part of a longer document can't tell how many likely sentences that one has.
         if document_sentences == len(sentences):
             drift = min(drift, _DRIFT_BY_LIKELY * math.log10(1 + np.count_nonzero(scores >= self._likely)))
         hinted = {sentences.at(hint.start) for hint in hints if hint.weight > 1}

@@ -30,9 +30,9 @@ class Scanner:
         self._learned = learned
         self._classifier = classifier
 
-    def scan(self, texts: Sequence[str]) -> list[Detection]:
+    def scan(self, texts: Sequence[str], around: int = 0) -> list[Detection]:
         distinct = list(dict.fromkeys(texts))
-        found = self._examine(distinct, MOST_LAYERS)
+        found = self._examine(distinct, MOST_LAYERS, around)
         if self._classifier:
             for index, hit in self._classifier.find(distinct):
                 found[index].append(Evidence(hit, hit.start, hit.end))
@@ -43,7 +43,7 @@ class Scanner:
         ]
 
     def _examine(self, texts: list[str], layers: int, around: int = 0) -> dict[int, list[Evidence]]:
-        """The evidence by passage. `around` counts the sentences of the text they were decoded from."""
+        """The evidence by passage. `around` counts the sentences of the text that they are part of."""
         joined = SEPARATOR.join(texts)
         if joined.count(SEPARATOR) >= len(texts):
             # A passage's own separators would split it, and so hide a phrase.

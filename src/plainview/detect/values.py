@@ -41,6 +41,9 @@ class DetectorSettings:
 
 
 class Detector(Protocol):
-    def scan(self, texts: Sequence[str]) -> list[Detection]:
-        """Judge all the passages of one document at once, and return one result for each."""
+    def scan(self, texts: Sequence[str], around: int = 0) -> list[Detection]:
+        """Judge all the passages of one document at once, and return one result for each.
+
+        If they are only a part of it, `around` is the number of sentences in the whole.
+        """
         ...

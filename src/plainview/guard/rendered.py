@@ -22,6 +22,8 @@ class Rendered(BaseModel):
     visible: list[list[str]]
     hidden: list[str]
     labels: list[str]
+    # How many passages of the page earlier reports have had judged.
+    earlier: int = 0
 
 
 def scan_rendered(report: bytes, settings: Settings) -> tuple[bytes, str, list[Finding]]:
@@ -44,7 +46,7 @@ def _scan(rendered: Rendered, settings: Settings) -> tuple[bytes, list[Finding]]
     visible = [Passage(inspection, pieces, editable=True) for pieces in rendered.visible]
     hidden = [Passage(inspection, [text]) for text in rendered.hidden]
     labels = [Passage(inspection, [text]) for text in rendered.labels]
-    inspection.scan()
+    inspection.scan(around=rendered.earlier)
 
     changed = {}
     for index, passage in enumerate(visible):

@@ -31,6 +31,8 @@ import { withholdValue } from "./withhold.js";
 
 // Their text is code, data or a label. It is never laid out, and is not judged as prose.
 const NOT_PROSE = new Set(["script", "style", "title", "noscript", "template", "datalist"]);
+// What is not rendered has no style to say where its lines break, so the tag has to.
+const PHRASING = new Set("a abbr b code em font i mark s small span strong sub sup u wbr".split(" "));
 const FRAMES = new Set(["iframe", "frame", "object"]);
 // The markers that frameworks leave in comments are shorter than this.
 const PROSE_COMMENT = /\S\s+\S+\s+\S|[^]{32}|[^\0-\x7f]{6}/;
@@ -52,8 +54,9 @@ function failingClosed(shows) {
 export class Pass {
   /** @type {[Text, Look][]} */
   texts = [];
-  /** @type {[CharacterData, Element | null][]} text that takes no room, and the passage that it belongs to */
+  /** @type {[CharacterData, Element | null, string][]} text that takes no room, its passage, and the gap before it */
   unrendered = [];
+  gap = "";
   /** @type {[HTMLTextAreaElement, boolean][]} */
   fields = [];
   /** @type {[Look, string][]} */
@@ -180,11 +183,15 @@ export class Pass {
       if (type === TEXT ? !isWorthReading(data) : !PROSE_COMMENT.test(data)) return;
       if (type === TEXT && sleeper) this.watch.dormant.add(sleeper);
       if (type === TEXT) this.watch.changeable.delete(/** @type {Text} */ (node));
-      this.unrendered.push([/** @type {Text} */ (node), type === TEXT ? sleeper : null]);
+      this.unrendered.push([/** @type {Text} */ (node), type === TEXT ? sleeper : null, this.gap]);
+      if (type === TEXT) this.gap = "";
       return;
     }
     if (type === ELEMENT && !this.enterUnrendered(/** @type {Element} */ (node), sleeper)) return;
+    const isApart = type === ELEMENT && !PHRASING.has(tagOf(/** @type {Element} */ (node)));
+    if (isApart) this.gap = "\n";
     for (let child = firstChildOf(node); child; child = nextOf(child)) this.putToSleep(child, sleeper);
+    if (isApart) this.gap = "\n";
   }
 
   /**
@@ -264,8 +271,8 @@ export class Pass {
   /** Gives text that is rendered the room that it will need, without showing it, and none to the rest. */
   giveRoom() {
     quietly(() => {
-      for (const [node, passage] of this.unrendered) {
-        this.noteHidden(settings.withhold ? withhold(node) : dataOf(node), passage);
+      for (const [node, passage, gap] of this.unrendered) {
+        this.noteHidden(settings.withhold ? withhold(node) : dataOf(node), passage, gap);
       }
       for (const [text, look] of this.texts) {
         const data = dataOf(text);
@@ -294,10 +301,10 @@ export class Pass {
     this.noteHidden(withhold(text, look.style), look.block.element);
   }
 
-  /** @type {(text: string, passage: Element | null) => void} */
-  noteHidden(text, passage) {
+  /** @type {(text: string, passage: Element | null, gap?: string) => void} */
+  noteHidden(text, passage, gap = "") {
     if (!text) return;
     this.newlyHidden.push(text);
-    this.watch.scanner.noteHidden(text, passage);
+    this.watch.scanner.noteHidden(passage ? gap + text : text, passage);
   }
 }

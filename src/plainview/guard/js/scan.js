@@ -206,7 +206,8 @@ export class Scanner {
     this.hidden.clear();
     if (!labels.length && !hidden.length && !passages.length) return false;
     const visible = passages.map((passage) => passage.pieces);
-    const verdict = await askProxy({ url: location.href, visible, hidden, labels: labels.map((label) => label.text) });
+    const texts = { visible, hidden, labels: labels.map((label) => label.text) };
+    const verdict = await askProxy({ ...texts, url: location.href, earlier: this.settled.size });
     for (const text of hidden) this.settled.add(text.trim());
     quietly(() => {
       passages.forEach((passage, i) => this.annotate(passage, verdict.visible[i]));
