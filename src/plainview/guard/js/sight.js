@@ -238,7 +238,9 @@ export function textShows(text, look, scene) {
  * @type {(text: Text, look: Look, scene: Scene) => boolean}
  */
 function deferredShows(text, look, scene) {
-  const box = plainRect(textBox(text));
+  // Chromium may answer the question that makes it lay such text out with an empty box.
+  const first = textBox(text);
+  const box = plainRect(first.height ? first : textBox(text));
   const isLaidOut =
     hasBox(look.element, { contentVisibilityAuto: true }) &&
     (look.tag !== "details" || parentOf(text) !== look.element);
