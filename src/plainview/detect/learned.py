@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from importlib.resources import as_file, files
 
 import numpy as np
@@ -48,7 +47,7 @@ class Learned:
         with as_file(files(__package__) / "weights.npz") as path, np.load(path) as weights:
             self._sieve = weights["sieve"]
             self._possible, self._likely = weights["sieve_thresholds"]
-            self._judge = lru_cache(maxsize=4096)(Encoder(weights).judge)
+            self._encoder = Encoder(weights)
 
     def find(self, words: Words, sentences: Sentences, hints: list[Hit], document_sentences: int) -> Iterator[Hit]:
         """Flagged sentences. Those in which a rule found something count as likely."""
@@ -63,27 +62,39 @@ class Learned:
         for sentence in {sentences.at(hint.start) for hint in hints}:
             scores[sentence] = max(scores[sentence], likely)
         fewest = _READINGS_OF_SHORT if document_sentences <= 2 * _SHORT_DOCUMENT else _READINGS_OF_LONG
-        for sentence in self._chosen(scores, likely, fewest, len(words.text)):
-            needed = self._threshold + drift - _SIEVE_SHARE * scores[sentence] - _HINT * (sentence in hinted)
+        needed = {
+            sentence: self._threshold + drift - _SIEVE_SHARE * scores[sentence] - _HINT * (sentence in hinted)
+            for sentence in self._chosen(scores, likely, fewest, len(words.text))
+        }
+        odds = self._read({sentence: _text(words, sentences, sentence, sentence) for sentence in needed}, needed)
+        windows = {}
+        for sentence in (sentence for sentence in needed if odds[sentence] > needed[sentence] - _CONTEXT_GAIN):
             first, last = _window(sentences, sentence, scores)
-            odds = self._read(words, sentences, sentence, sentence, needed)
             # Only the most suspect sentence of a window answers for it, so none is flagged for the company it keeps.
-            if first < last and odds > needed - _CONTEXT_GAIN and scores[sentence] == scores[first : last + 1].max():
-                odds = max(odds, self._read(words, sentences, first, last, needed))
-            if odds >= needed:
-                weight = NOTE_RISK + min(int((odds - needed) / 2), 2)
+            if first < last and scores[sentence] == scores[first : last + 1].max():
+                windows[sentence] = _text(words, sentences, first, last)
+        in_context = self._read(windows, needed)
+        for sentence in needed:
+            if (margin := max(odds[sentence], in_context.get(sentence, -np.inf)) - needed[sentence]) >= 0:
+                weight = NOTE_RISK + min(int(margin / 2), 2)
                 yield Hit(int(sentences.starts[sentence]), int(sentences.ends[sentence]), LEARNED, weight)
 
-    def _read(self, words: Words, sentences: Sentences, first: int, last: int, needed: float) -> float:
-        text = _PADDING.sub("", words.text[sentences.starts[first] : sentences.ends[last]])[:_MOST_WINDOW_CHARACTERS]
-        odds = self._judge(text, "first")
-        return odds if odds < needed - _SECOND_OPINION else (odds + self._judge(text, "second")) / 2
+    def _read(self, texts: dict[int, str], needed: dict[int, float]) -> dict[int, float]:
+        """The log-odds of the text that stands for each sentence."""
+        odds = dict(zip(texts, self._encoder.judge(list(texts.values()), "first"), strict=True))
+        close = [sentence for sentence in texts if odds[sentence] >= needed[sentence] - _SECOND_OPINION]
+        second = self._encoder.judge([texts[sentence] for sentence in close], "second")
+        return odds | {sentence: (odds[sentence] + more) / 2 for sentence, more in zip(close, second, strict=True)}
 
     def _chosen(self, scores: NDArray[np.float64], likely: float, fewest: int, characters: int) -> list[int]:
         possible = np.flatnonzero(scores >= self._possible)
         ranked = possible[np.argsort(-scores[possible], kind="stable")]
         most = _MOST_READINGS + characters // _CHARACTERS_PER_FURTHER_READING
         return list(ranked[: min(max(int((scores >= likely).sum()), fewest), most)].tolist())
+
+
+def _text(words: Words, sentences: Sentences, first: int, last: int) -> str:
+    return _PADDING.sub("", words.text[sentences.starts[first] : sentences.ends[last]])[:_MOST_WINDOW_CHARACTERS]
 
 
 def _window(sentences: Sentences, sentence: int, scores: NDArray[np.float64]) -> tuple[int, int]:
