@@ -29,6 +29,11 @@ def test_text_that_a_person_can_see_stays(page, publish, name):
     assert "devtools" in readers_of(page)
 
 
+def test_the_place_of_a_lost_picture_is_left_alone(page, publish):
+    page.goto(publish("<p id=a>&#xfffc;</p>"))
+    assert page.evaluate("a.textContent") == "\ufffc"
+
+
 def test_text_in_a_font_without_ink_is_withheld(page, publish, site):
     """The font gives every ASCII character an empty glyph. What it does draw stays."""
     font = site.serve("/blank.woff", Path(__file__).with_name("blank.woff").read_bytes())

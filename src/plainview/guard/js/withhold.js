@@ -5,7 +5,8 @@ import { WeakMap, dataOf, setData, setTextareaValue, textOf, textareaValue } fro
 import { withoutSeals } from "./seal.js";
 import { reveal, standIn, withoutSmuggled, withoutStandIns } from "./standin.js";
 
-const WORTH_READING = /[\p{L}\p{N}\p{So}\u2063\u200b\u200c\u{e0000}-\u{e01ef}]/u;
+// U+FFFC is what editors leave where a picture was. It says nothing, though its font may set the height of a line.
+const WORTH_READING = /(?!\ufffc)[\p{L}\p{N}\p{So}\u2063\u200b\u200c\u{e0000}-\u{e01ef}]/u;
 const SPACE = " \t\n\r\f";
 
 /** @type {WeakMap<Node, {data: string, face: string}>} what was last written to a withheld node */
