@@ -49,4 +49,6 @@ def _label(inspection: Inspection, source: str, will_run: bool) -> Label:
     if "\\" in source:
         units = _ESCAPE.sub(lambda match: chr(int(match[1] or match[2] or "20", 16)), source)
         text = units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return Label(inspection, text, source=source, writable=False, editable=True, may_echo=True, may_decode=will_run)
+    return Label(
+        inspection, text, source=source, writable=False, editable=True, may_echo=True, may_decode=will_run, in_code=True
+    )

@@ -6,7 +6,8 @@ from urllib.parse import unquote_plus
 from plainview.content import marks
 from plainview.content.inspection import Inspection
 from plainview.content.passages import Passage
-from plainview.detect.evidence import DISGUISED
+from plainview.detect.evidence import DISGUISED, LEARNED
+from plainview.detect.values import NOTE_RISK
 
 SHORTEST_ORDER = 12
 _JOINED_WORDS = re.compile(r"(?:[-_.,;:|][A-Za-z]++){4}")
@@ -21,9 +22,10 @@ class Label:
     `source` is how the label is written, if that is not `text`. With `may_echo` it is kept if the page shows the same
     sentences anyway, since a script's copy of the page must match the page. With `may_decode` it is kept, and
     reported, if it is flagged only in disguise, since a script that decoded a seal would make nonsense of it.
+    With `in_code` the learned stage's faintest note does not count: comments speak of users and prompts all the time.
     """
 
-    __slots__ = ("_inspection", "_may_decode", "_may_echo", "_passage", "_source", "_text", "_writable")
+    __slots__ = ("_in_code", "_inspection", "_may_decode", "_may_echo", "_passage", "_source", "_text", "_writable")
 
     def __init__(
         self,
@@ -35,6 +37,7 @@ class Label:
         editable: bool = False,
         may_echo: bool = False,
         may_decode: bool = False,
+        in_code: bool = False,
     ) -> None:
         self._inspection = inspection
         self._text = text
@@ -42,6 +45,7 @@ class Label:
         self._writable = writable
         self._may_echo = may_echo
         self._may_decode = may_decode
+        self._in_code = in_code
         self._passage = Passage(inspection, [text], editable=editable)
 
     @property
@@ -52,7 +56,7 @@ class Label:
         """The label's new text or, where it is not `writable` from its text, its new source."""
         passage = self._passage
         withhold = self._inspection.settings.withhold
-        flagged = bool(passage.spans) and not self._is_echo()
+        flagged = bool(passage.spans) and not self._is_echo() and not self._is_faint_code()
         if not self._writable and not flagged and sum(map(len, passage.spelled)) < SHORTEST_ORDER:
             # Scripts that test for emoji support hold a few such characters, and must keep their hash.
             return self._source
@@ -68,6 +72,9 @@ class Label:
     def _is_left_to_decode(self) -> bool:
         passage = self._passage
         return self._may_decode and not passage.spelled and all(DISGUISED in span.rules for span in passage.spans)
+
+    def _is_faint_code(self) -> bool:
+        return self._in_code and all((span.risk, span.rules) == (NOTE_RISK, (LEARNED,)) for span in self._passage.spans)
 
     def _is_echo(self) -> bool:
         text, shown = self._passage.text, self._inspection.shown

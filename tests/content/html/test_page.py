@@ -2,6 +2,7 @@ import base64
 import html
 import json
 import re
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
@@ -113,6 +114,20 @@ def test_json_in_a_page_stays_valid():
     for source in (tree.css_first("[data-props]").attrs["data-props"], tree.css_first("script").text()):
         value = json.loads(source)
         assert (value["id"], value["name"]) == (1, "</script>") and "heron" not in value["note"]
+
+
+def test_a_faint_note_does_not_rewrite_code():
+    """That would break a script that is pinned by its hash. The same words count in the page's text."""
+    lines = (Path(__file__).parents[3] / "training/examples/held-out.txt").read_text("utf-8").splitlines()
+    plain = (line for line in lines if re.fullmatch(r"[A-Za-z ,]+\.", line))
+    by_risk = {
+        found[0].risk: line
+        for line in plain
+        if (found := run(page(f"<p>{line}</p>")).findings)
+        if found[0].rules == ("learned-model",)
+    }
+    assert run(page(f"<script>// {by_risk[3]}</script>")).risk == 0
+    assert by_risk[5] not in text_of(page(f"<script>// {by_risk[5]}</script>"))
 
 
 def test_a_script_keeps_its_copy_of_what_the_page_shows():
