@@ -8,6 +8,7 @@ import { filterErases, maskErases } from "./references.js";
 
 /** @import {Rect} from "./rect.js" */
 /** @import {Clip} from "./clip.js" */
+/** @import {Step} from "./stacking.js" */
 
 export const PICTURES = new Set(["img", "video", "canvas", "iframe", "embed", "object", "svg", "image"]);
 export const SHAPES = new Set(["rect", "circle", "ellipse", "path", "polygon", "use"]);
@@ -61,6 +62,10 @@ export class Look {
   measured;
   /** @type {Clip[] | undefined} */
   clips;
+  /** @type {Step[] | undefined} */
+  groups;
+  /** @type {boolean | undefined} */
+  knownToContainFixed;
   /** @type {number | undefined} */
   knownFontSize;
   /** @type {boolean | undefined} */
@@ -207,10 +212,9 @@ export class Look {
   }
 
   get containsFixed() {
-    return (
+    return (this.knownToContainFixed ??=
       CONTAINS_FIXED.some((property) => this.get(property) !== "none") ||
-      /paint|layout|strict|content|transform|filter/.test(this.get("contain") + this.get("will-change"))
-    );
+      /paint|layout|strict|content|transform|filter/.test(this.get("contain") + this.get("will-change")));
   }
 
   /**

@@ -38,7 +38,10 @@ export const isStackingContext = (look) => Boolean(stepOf(look)?.isContext);
  * The groups that an element is painted in, outermost first.
  * @type {(look: Look) => Step[]}
  */
-function groupsOf(look) {
+const groupsOf = (look) => (look.groups ??= findGroups(look));
+
+/** @type {(look: Look) => Step[]} */
+function findGroups(look) {
   if (look.inTopLayer) return [{ level: Infinity, look, node: look.element, isContext: true }];
   const outer = look.parent ? groupsOf(look.parent) : [];
   const step = stepOf(look);
