@@ -12,6 +12,9 @@ class _Off:
     def scan(self, texts: Sequence[str], around: int = 0) -> list[Detection]:
         return [Detection()] * len(texts)
 
+    def warm_up(self) -> None:
+        pass
+
 
 @cache
 def load_detector(settings: DetectorSettings) -> Detector:

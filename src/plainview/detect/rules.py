@@ -60,6 +60,11 @@ class Rules:
                     hits.append(hit)
         return hits
 
+    def compile(self) -> None:
+        for phrase in (phrase for phrases in self._phrases.values() for phrase in phrases):
+            _compiled(phrase.before)
+            _compiled(phrase.onwards)
+
     def _add(self, rule: str, weight: int, cue: str, before: str = "", after: str = "") -> None:
         cue = self._expand(cue)
         halves = f"(?<=(?P<before>{self._expand(before)}))", f"(?:{cue}){self._expand(after)}"

@@ -42,6 +42,9 @@ class Scanner:
             for index, text in enumerate(texts)
         ]
 
+    def warm_up(self) -> None:
+        self._rules.compile()
+
     def _examine(self, texts: list[str], layers: int, around: int = 0) -> dict[int, list[Evidence]]:
         """The evidence by passage. `around` counts the sentences of the text that they are part of."""
         joined = SEPARATOR.join(texts)

@@ -47,3 +47,7 @@ class Detector(Protocol):
         If they are only a part of it, `around` is the number of sentences in the whole.
         """
         ...
+
+    def warm_up(self) -> None:
+        """Do now what the first hundred documents would otherwise each wait for a little of."""
+        ...

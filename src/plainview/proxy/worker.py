@@ -13,6 +13,7 @@ import sys
 
 from plainview.content import clean
 from plainview.content.values import Document, Settings, UnreadableError
+from plainview.detect import load_detector
 
 LENGTH = struct.Struct("!Q")
 MAX_MEMORY_BYTES = 4 << 30
@@ -54,6 +55,7 @@ def main() -> None:
     with contextlib.suppress(ValueError):  # The limit is lower already, or the system has none.
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
     clean(_WARM_UP, Settings(), {})
+    load_detector(Settings().detector).warm_up()
     gc.freeze()
     os.nice(_NICENESS)
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
