@@ -12,6 +12,7 @@ from plainview.proxy.block_page import RISK_HEADER
 from plainview.proxy.exchange import Exchange, RefusedError
 from plainview.proxy.images import ImageScanner
 from plainview.proxy.pdfs import LongPdfs
+from plainview.proxy.repeats import Repeats
 from plainview.proxy.runtime import Runtime
 from plainview.proxy.sheets import SheetFetcher
 from plainview.proxy.stage import Stage
@@ -28,6 +29,7 @@ class Cleaning(Stage):
         self._sheets = SheetFetcher()
         self._images = ImageScanner(runtime)
         self._pdfs = LongPdfs(runtime, self._sheets)
+        self._repeats = Repeats()
 
     async def response(self, exchange: Exchange) -> None:
         response = exchange.response
@@ -64,11 +66,20 @@ class Cleaning(Stage):
                 return cleaned
         if long_pdf := await self._pdfs.clean(exchange, document):
             return long_pdf
-        workers = self.runtime.workers
-        if workers.idle > 1 and _may_have_halves(document):
+        if self.runtime.workers.idle > 1 and _may_have_halves(document):
             return await self._clean_in_halves(exchange, document)
-        run = Lane(workers).run
-        return await self._sheets.supply(exchange, lambda sheets: run(clean, document, exchange.settings, sheets))
+        return self._repeats.find(document, exchange.settings) or await self._clean_whole(exchange, document)
+
+    async def _clean_whole(self, exchange: Exchange, document: Document) -> Cleaned:
+        lane = Lane(self.runtime.workers)
+
+        async def run(sheets: Sheets) -> Cleaned:
+            cleaned = await lane.run(clean, document, exchange.settings, sheets)
+            if not sheets:
+                self._repeats.keep(document, exchange.settings, cleaned)
+            return cleaned
+
+        return await self._sheets.supply(exchange, run)
 
     async def _clean_in_halves(self, exchange: Exchange, document: Document) -> Cleaned:
         """One worker reads and scans the page while its sheets are fetched and another runs the cascade."""
