@@ -15,7 +15,7 @@ from plainview.browser.chromium import ChromiumProcess
 from plainview.browser.gateway import Gateway, signed_in
 from plainview.browser.locate import find_chromium, has_display
 from plainview.errors import PlainviewError
-from plainview.proxy.process import ProxyProcess
+from plainview.launch.proxy_process import ProxyProcess
 
 logger = logging.getLogger("plainview.browser")
 

@@ -25,8 +25,8 @@ def run(
 ) -> None:
     """Run any agent on Linux, in a sandbox whose only way out is the proxy."""
     from plainview.confine.agent import run_agent
+    from plainview.launch.proxy_process import ProxyProcess
     from plainview.policy import load_policy
-    from plainview.proxy.process import ProxyProcess
 
     state_dir, policy, allow, upstream_ca, observe = common
     # An editor that replaces the policy file lifts its read-only mount, and the agent could then write it.

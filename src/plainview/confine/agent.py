@@ -9,12 +9,12 @@ from pathlib import Path
 import plainview
 from plainview.confine.sandbox import PROXY_PORT, find_bubblewrap, run_confined
 from plainview.confine.view import View
+from plainview.launch.inherited import secret_files, without_secrets, write_ca_bundle
+from plainview.launch.proxy_process import ProxyProcess
 from plainview.policy import Policy
 from plainview.policy.addresses import classify_address
 from plainview.policy.origins import is_address
 from plainview.policy.patterns import OriginPattern
-from plainview.proxy.clients import secret_files, without_secrets, write_ca_bundle
-from plainview.proxy.process import ProxyProcess
 from plainview.state import DEFAULT_STATE_DIR
 
 _PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy")

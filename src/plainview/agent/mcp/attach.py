@@ -10,8 +10,8 @@ from pathlib import Path
 
 from plainview.agent.mcp.servers import Server
 from plainview.errors import PlainviewError
+from plainview.launch.inherited import without_secrets, write_ca_bundle
 from plainview.policy import Policy
-from plainview.proxy.clients import without_secrets, write_ca_bundle
 
 # What a server writes unasked. Its other files, such as a PDF, are the user's.
 _BY_PRODUCTS = ("page-*.yml", "console-*.log")

@@ -30,7 +30,7 @@ from plainview.browser.chromium import ChromiumProcess
 from plainview.browser.protected import Options, proxy_for, start_browser
 from plainview.detect import load_detector
 from plainview.errors import PlainviewError
-from plainview.proxy.process import ProxyProcess
+from plainview.launch.proxy_process import ProxyProcess
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _WATCH_SECONDS = 0.5

@@ -1,0 +1,1 @@
+"""Starting the proxy, and the programs that run behind it."""
