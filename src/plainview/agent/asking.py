@@ -18,12 +18,9 @@ from plainview.errors import PlainviewError
 from plainview.notify import Notifier
 from plainview.policy import Decision, Policy, Request, Task
 from plainview.policy.describe import describe
-from plainview.tasks.approvals import LATE_SECONDS, MAX_HELD_PER_TASK, Approval, TooManyHeldError
+from plainview.tasks.approvals import LATE_SECONDS, REFUSALS, Approval, TooManyHeldError
 from plainview.tasks.owner import Owner
 from plainview.terminal import printable
-
-POLL_SECONDS = 0.1
-_OUTCOMES = {"denied": "Its owner denied it.", "gone": "It was withdrawn.", "pending": "Nobody answered in time."}
 
 logger = logging.getLogger("plainview.agent")
 
@@ -45,7 +42,7 @@ class Asker:
         try:
             approval = approvals.ask(asked)
         except TooManyHeldError:
-            return replace(held, verdict="block", reason=f"{held.reason} {MAX_HELD_PER_TASK} others are waiting.")
+            return replace(held, verdict="block", reason=f"{held.reason} {REFUSALS['crowded']}")
         if approval.id == asked.id:
             self._announce(policy, approval)
         while (outcome := approvals.collect(approval)) == "pending" and time.time() < asked.deadline:
@@ -54,11 +51,10 @@ class Asker:
             return approval
         late = f"Run `plainview approvals approve {approval.id}`, and the same step will pass once. "
         remedy = late + held.remedy if outcome == "pending" else held.remedy
-        return replace(held, verdict="block", reason=f"{held.reason} {_OUTCOMES[outcome]}", remedy=remedy)
+        return replace(held, verdict="block", reason=f"{held.reason} {REFUSALS[outcome]}", remedy=remedy)
 
     def _announce(self, policy: Policy, approval: Approval) -> None:
-        fields = {name: getattr(approval, name) for name in ("task", "method", "url", "reason", "summary")}
-        self._owner.audit.append("held", approval=approval.id, **fields)
+        self._owner.audit.append("held", approval=approval.id, **approval.log_fields())
         if self._where:
             command = f"plainview approvals approve {approval.id} {self._where}"
             logger.warning("plainview: %s It waits for: %s", printable(approval.summary), command)

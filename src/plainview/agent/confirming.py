@@ -7,9 +7,10 @@ import threading
 import time
 from collections.abc import Awaitable, Callable
 
-from plainview.agent.asking import POLL_SECONDS, logger
+from plainview.agent.asking import logger
 from plainview.errors import PlainviewError
 from plainview.tasks import Approval
+from plainview.tasks.approvals import POLL_SECONDS
 from plainview.tasks.owner import Owner
 
 type Confirm = Callable[[Approval], bool | Awaitable[bool]]

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self, cast
 
 from plainview.agent.alerts import find_alert
-from plainview.agent.asking import POLL_SECONDS, Asker
+from plainview.agent.asking import Asker
 from plainview.agent.confirming import Answerer, Confirm
 from plainview.agent.handover import charged_for
 from plainview.agent.isolation import PageContent, Trust
@@ -27,6 +27,7 @@ from plainview.policy.origins import Origin, origin_of
 from plainview.policy.task import Alert
 from plainview.state import named_state_dir, prepare_state_dir
 from plainview.tasks import Approval, open_store
+from plainview.tasks.approvals import POLL_SECONDS
 from plainview.tasks.owner import Owner
 from plainview.tasks.published import published_policy
 from plainview.tasks.registry import task_id_or_default

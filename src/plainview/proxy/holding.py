@@ -12,15 +12,9 @@ from plainview.policy.actions import trust_of
 from plainview.policy.describe import describe
 from plainview.proxy.exchange import Exchange
 from plainview.proxy.runtime import Runtime
-from plainview.tasks.approvals import LATE_SECONDS, MAX_HELD_PER_TASK, Approval, TooManyHeldError
+from plainview.tasks.approvals import LATE_SECONDS, POLL_SECONDS, REFUSALS, Approval, TooManyHeldError
 
-_POLL_SECONDS = 0.1
-_OUTCOMES = {
-    "denied": "Its owner denied it.",
-    "gone": "It was withdrawn, or its one approval has been used.",
-    "pending": "Nobody answered in time.",
-    "draining": "This replica is stopping; send the request again.",
-}
+_DRAINING = "This replica is stopping; send the request again."
 
 log = structlog.get_logger()
 
@@ -31,7 +25,7 @@ async def hold(runtime: Runtime, exchange: Exchange, request: Request, decision:
     try:
         approval = await runtime.call(runtime.approvals.ask, asked)
     except TooManyHeldError:
-        return _refused(decision, f"{MAX_HELD_PER_TASK} requests are already waiting.")
+        return _refused(decision, REFUSALS["crowded"])
     if approval.id == asked.id:
         _announce(runtime, approval)
     outcome = "pending"
@@ -40,13 +34,13 @@ async def hold(runtime: Runtime, exchange: Exchange, request: Request, decision:
         outcome = await runtime.call(runtime.approvals.collect, approval)
         if outcome != "pending" or time.time() >= asked.deadline or runtime.draining:
             break
-        await asyncio.sleep(_POLL_SECONDS)
+        await asyncio.sleep(POLL_SECONDS)
     if outcome == "approved":
         return Decision("allow", rule=f"approval {approval.id}", reach=decision.reach, kinds=decision.kinds)
     if outcome == "pending":
         remedy = f"Run `plainview approvals approve {approval.id}`, and the same request will pass once."
         decision = replace(decision, remedy=f"{remedy} {decision.remedy}")
-    return _refused(decision, _OUTCOMES["draining" if outcome == "pending" and runtime.draining else outcome])
+    return _refused(decision, _DRAINING if outcome == "pending" and runtime.draining else REFUSALS[outcome])
 
 
 async def _approval_for(runtime: Runtime, exchange: Exchange, request: Request, decision: Decision) -> Approval:
@@ -77,7 +71,7 @@ async def _approval_for(runtime: Runtime, exchange: Exchange, request: Request, 
 
 
 def _announce(runtime: Runtime, approval: Approval) -> None:
-    fields = {name: getattr(approval, name) for name in ("task", "method", "url", "reason", "summary")}
+    fields = approval.log_fields()
     runtime.audit.append("held", approval=approval.id, **fields)
     log.info("held", remedy=f"plainview approvals approve {approval.id}", **fields)
     for notify in runtime.on_held:

@@ -4,7 +4,7 @@ import hashlib
 import hmac
 import json
 import time
-from typing import Literal
+from typing import Any, Literal
 
 from plainview.errors import PlainviewError
 from plainview.policy.body import multipart_pieces
@@ -16,6 +16,13 @@ from plainview.tasks.store import Store
 MAX_HELD_PER_TASK = 50
 # Clients give up long before people answer, so a request can still be approved, and retried, this much later.
 LATE_SECONDS = 600
+POLL_SECONDS = 0.1
+REFUSALS = {
+    "denied": "Its owner denied it.",
+    "gone": "It was withdrawn, or its one approval has been used.",
+    "pending": "Nobody answered in time.",
+    "crowded": f"{MAX_HELD_PER_TASK} requests are already waiting.",
+}
 
 type Answer = Literal["approved", "denied"]
 
@@ -41,6 +48,9 @@ class Approval(Stored):
     triggered_by_url: str | None = None
     trust_level: str
     alerts: tuple[Alert, ...] = ()
+
+    def log_fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("task", "method", "url", "reason", "summary")}
 
 
 class TooManyHeldError(Exception):
