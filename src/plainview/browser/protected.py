@@ -14,8 +14,8 @@ from plainview.browser import lockdown
 from plainview.browser.chromium import ChromiumProcess
 from plainview.browser.gateway import Gateway, signed_in
 from plainview.browser.locate import find_chromium, has_display
+from plainview.children.proxy_process import ProxyProcess
 from plainview.errors import PlainviewError
-from plainview.launch.proxy_process import ProxyProcess
 
 logger = logging.getLogger("plainview.browser")
 

@@ -24,8 +24,8 @@ def run(
     ] = None,
 ) -> None:
     """Run any agent on Linux, in a sandbox whose only way out is the proxy."""
+    from plainview.children.proxy_process import ProxyProcess
     from plainview.confine.agent import run_agent
-    from plainview.launch.proxy_process import ProxyProcess
     from plainview.policy import load_policy
 
     state_dir, policy, allow, upstream_ca, observe = common

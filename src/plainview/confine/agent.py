@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import plainview
+from plainview.children.inherited import secret_files, without_secrets, write_ca_bundle
+from plainview.children.proxy_process import ProxyProcess
 from plainview.confine.sandbox import PROXY_PORT, find_bubblewrap, run_confined
 from plainview.confine.view import View
-from plainview.launch.inherited import secret_files, without_secrets, write_ca_bundle
-from plainview.launch.proxy_process import ProxyProcess
 from plainview.policy import Policy
 from plainview.policy.addresses import classify_address
 from plainview.policy.origins import is_address

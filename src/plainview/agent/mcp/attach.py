@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from plainview.agent.mcp.servers import Server
+from plainview.children.inherited import without_secrets, write_ca_bundle
 from plainview.errors import PlainviewError
-from plainview.launch.inherited import without_secrets, write_ca_bundle
 from plainview.policy import Policy
 
 # What a server writes unasked. Its other files, such as a PDF, are the user's.

@@ -28,9 +28,9 @@ from plainview.agent.mcp.traffic import Traffic
 from plainview.audit.lines import render
 from plainview.browser.chromium import ChromiumProcess
 from plainview.browser.protected import Options, proxy_for, start_browser
+from plainview.children.proxy_process import ProxyProcess
 from plainview.detect import load_detector
 from plainview.errors import PlainviewError
-from plainview.launch.proxy_process import ProxyProcess
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _WATCH_SECONDS = 0.5

@@ -1,6 +1,6 @@
 """A program that plainview starts gets no secret, wherever in its environment one stands."""
 
-from plainview.launch.inherited import secret_files, without_secrets
+from plainview.children.inherited import secret_files, without_secrets
 from plainview.policy import Policy, load_policy
 
 

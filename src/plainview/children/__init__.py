@@ -1,0 +1,1 @@
+"""Child processes: the proxy, and the programs that run behind it."""

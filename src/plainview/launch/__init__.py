@@ -1,1 +1,0 @@
-"""Starting the proxy, and the programs that run behind it."""
