@@ -15,6 +15,7 @@ def main() -> None:
     channel, port, *command = sys.argv[1:]
     with socket.socket(fileno=int(channel)) as outside, socket.create_server(("127.0.0.1", int(port))) as listener:
         socket.send_fds(outside, [b"."], [listener.fileno()])
+        outside.recv(1)  # plainview hangs up once it passes signals on, so the command misses none.
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     try:

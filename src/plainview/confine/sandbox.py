@@ -57,16 +57,19 @@ def run_confined(
                 start_new_session=True,
             )
         _, ancillary, _, _ = ours.recvmsg(1, 1024)
-    received = {kind: _INT.unpack_from(data)[0] for _, kind, data in ancillary}
-    if socket.SCM_RIGHTS not in received:
-        process.wait()
-        raise PlainviewError("bubblewrap could not build the sandbox, as shown above")
+        received = {kind: _INT.unpack_from(data)[0] for _, kind, data in ancillary}
+        if socket.SCM_RIGHTS not in received:
+            process.wait()
+            raise PlainviewError("bubblewrap could not build the sandbox, as shown above")
+        _forward_signals(received[socket.SCM_CREDENTIALS])  # The kernel gave us the command's id as we see it.
+    with relaying(socket.socket(fileno=received[socket.SCM_RIGHTS]), ("127.0.0.1", proxy_port)):
+        return process.wait()
 
+
+def _forward_signals(command_id: int) -> None:
     def forward(number: int, _frame: object) -> None:
-        with contextlib.suppress(ProcessLookupError):  # The kernel gave us the command's id as we see it.
-            os.killpg(os.getpgid(received[socket.SCM_CREDENTIALS]), number)
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(os.getpgid(command_id), number)
 
     for number in _FORWARDED:
         signal.signal(number, forward)
-    with relaying(socket.socket(fileno=received[socket.SCM_RIGHTS]), ("127.0.0.1", proxy_port)):
-        return process.wait()
