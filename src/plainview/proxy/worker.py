@@ -21,6 +21,8 @@ MAX_MEMORY_BYTES = 4 << 30
 _OBJECTS_PER_COLLECTION = 100_000
 _OBJECTS_WORTH_COLLECTING = 2_000
 _IDLE_SECONDS = 0.02
+# A cleaned page is one cycle that holds its parser's memory, which no count of objects shows.
+_MOST_JOBS_UNCOLLECTED = 32
 _ROUNDS_PER_FULL_COLLECTION = 20
 # Every request needs the proxy's own process, so that goes first when the cores are all taken.
 _NICENESS = 3
@@ -30,6 +32,7 @@ _WARM_UP = Document(
 
 
 def serve(channel: socket.socket) -> None:
+    uncollected = 0
     with channel.makefile("rb") as incoming:
         while head := incoming.read(LENGTH.size):
             function, arguments = pickle.loads(incoming.read(*LENGTH.unpack(head)))
@@ -41,13 +44,15 @@ def serve(channel: socket.socket) -> None:
             except Exception as error:
                 reply = pickle.dumps((None, error))
             channel.sendall(LENGTH.pack(len(reply)) + reply)
-            _collect_if_idle(channel)
+            uncollected = 0 if _collect(channel, uncollected >= _MOST_JOBS_UNCOLLECTED) else uncollected + 1
 
 
-def _collect_if_idle(channel: socket.socket) -> None:
+def _collect(channel: socket.socket, overdue: bool) -> bool:
     young, _, rounds = gc.get_count()
-    if young > _OBJECTS_WORTH_COLLECTING and not select.select([channel], [], [], _IDLE_SECONDS)[0]:
-        gc.collect(2 if rounds >= _ROUNDS_PER_FULL_COLLECTION else 1)
+    if young <= _OBJECTS_WORTH_COLLECTING or (not overdue and select.select([channel], [], [], _IDLE_SECONDS)[0]):
+        return False
+    gc.collect(2 if rounds >= _ROUNDS_PER_FULL_COLLECTION else 1)
+    return True
 
 
 def main() -> None:
