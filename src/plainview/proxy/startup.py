@@ -9,6 +9,8 @@ from collections.abc import Iterator
 _ADDONS = "mitmproxy.addons"
 # A request makes a few hundred objects, so at the default of 700 nearly each one would pay for a collection.
 _OBJECTS_PER_COLLECTION = 10_000
+# Under load, exchanges reach the oldest generation before they end. Python would let 50 MB of them pile up there.
+_MIDDLE_ROUNDS, _OLD_ROUNDS = 10, 1
 
 
 @contextlib.contextmanager
@@ -21,5 +23,5 @@ def quick_imports() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
-        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        gc.set_threshold(_OBJECTS_PER_COLLECTION, _MIDDLE_ROUNDS, _OLD_ROUNDS)
         gc.enable()
