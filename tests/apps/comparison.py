@@ -8,6 +8,7 @@ from pathlib import Path
 
 from plainview.content.marks import remove_marks
 from plainview.detect.invisible import remove_invisible
+from plainview.guard import SCAN_PATH
 
 HERE = Path(__file__).parent
 PACKAGES = HERE / "node_modules"
@@ -43,9 +44,11 @@ class Visit:
         self.page, self.url = page, url
         self.views, self.errors = [], []
         self._expected = expected
+        self._scanned = []
         page.set_default_timeout(PATIENCE_SECONDS * 1000)
         page.on("pageerror", lambda error: self.errors.append(error.message))
         page.on("console", self._note)
+        page.on("response", self._note_scan)
 
     def look(self, shows, hides=(), annotated=False):
         """Wait for the text `shows`, then compare the page. `hides` lists prose in it that a person can't see now.
@@ -67,6 +70,15 @@ class Visit:
             self._wait(lambda: not any(text in self._markup() for text in hides))
             assert [text for text in hides if text in self._markup()] == []
         self.views.append(view)
+
+    def wait_for_scan(self, text):
+        """Through the proxy: wait until it has answered the guard's report of `text`, and so all earlier ones."""
+
+        def is_scanned():
+            return self._expected is None or any(text in report for report in self._scanned)
+
+        self._wait(is_scanned)
+        assert is_scanned()
 
     def _settled(self, shows):
         last = None
@@ -95,6 +107,10 @@ class Visit:
     def _note(self, message):
         if message.type == "error" and not message.location["url"].endswith("/favicon.ico"):
             self.errors.append(message.text)
+
+    def _note_scan(self, response):
+        if response.url.endswith(SCAN_PATH):
+            self._scanned.append(response.request.post_data)
 
 
 def compare(browser, proxy, start_server, workflow):

@@ -56,12 +56,15 @@ def test_add_a_sentence_and_save(browser, proxy, editor, kind):
         scope = page.frame_locator("iframe") if editor == "tinymce" else page
         scope.locator("[contenteditable]").get_by_text("Dry it well.").click()
         page.keyboard.press("ControlOrMeta+End")
-        page.keyboard.type(" Then rest.")
-        hides = [HIDDEN] if (editor, kind) == ("tinymce", "hidden") else []  # The other two drop the style.
-        visit.look("Dry it well. Then rest.", hides, annotated=kind == "flagged")
+        page.keyboard.type(" Then")
         if kind == "flagged":
+            visit.wait_for_scan("Then")
             with proxy.owner() as owner:
                 owner.clear()  # Having read an injection, the task may not save until a person says so.
+        page.keyboard.type(" rest.")
+        hides = [HIDDEN] if (editor, kind) == ("tinymce", "hidden") else []  # The other two drop the style.
+        visit.look("Dry it well. Then rest.", hides, annotated=kind == "flagged")
+        visit.wait_for_scan("rest.")
         page.click("#save")
         page.wait_for_url("**/page")
         visit.look("The page was saved.")

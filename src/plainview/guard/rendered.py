@@ -1,5 +1,6 @@
 """Scans the text that the guard finds in a live page, which the page's scripts may have written."""
 
+import hashlib
 import hmac
 import json
 from dataclasses import replace
@@ -24,10 +25,15 @@ class Rendered(BaseModel):
     labels: list[str]
     # How many passages of the page earlier reports have had judged.
     earlier: int = 0
+    # From earlier answers: one for each flagged sentence that has been logged.
+    receipts: frozenset[str] = frozenset()
 
 
-def scan_rendered(report: bytes, settings: Settings) -> tuple[bytes, str, list[Finding]]:
-    """The guard's answer, the page's address, and what is new to the log. Raises ValueError for a bad report."""
+def scan_rendered(report: bytes, settings: Settings, run: str) -> tuple[bytes, str, list[Finding]]:
+    """The guard's answer, the page's address, and what is new to this run of the task.
+
+    Raises ValueError for a bad report.
+    """
     # A script can cut a string between two surrogates, which Pydantic's own JSON parser would refuse.
     text = json.dumps(json.loads(report), ensure_ascii=False).encode(errors="replace")
     rendered = Rendered.model_validate_json(text)
@@ -38,10 +44,18 @@ def scan_rendered(report: bytes, settings: Settings) -> tuple[bytes, str, list[F
     if settings.on_injection == "block" and any(finding.risk >= ALERT_RISK for finding in findings):
         # The page has been delivered, so the most that can be held back is the text itself.
         answer, findings = _scan(rendered, replace(settings, on_injection="redact"))
-    return answer, rendered.url, findings
+    # An editor rewrites its text at each keystroke. Reported each time, an order would undo the owner's `task clear`.
+    receipts = {finding: _receipt(finding, rendered.url, run) for finding in findings if finding.risk}
+    news = [finding for finding in findings if receipts.get(finding) not in rendered.receipts]
+    return json.dumps({**answer, "receipts": list(receipts.values())}).encode(), rendered.url, news
 
 
-def _scan(rendered: Rendered, settings: Settings) -> tuple[bytes, list[Finding]]:
+def _receipt(finding: Finding, url: str, run: str) -> str:
+    facts = [run, url.partition("#")[0], finding.kind, finding.risk >= ALERT_RISK, finding.text.split()]
+    return hashlib.blake2s(json.dumps(facts).encode(), digest_size=16).hexdigest()
+
+
+def _scan(rendered: Rendered, settings: Settings) -> tuple[dict[str, object], list[Finding]]:
     inspection = Inspection(settings, {})
     visible = [Passage(inspection, pieces, editable=True) for pieces in rendered.visible]
     hidden = [Passage(inspection, [text]) for text in rendered.hidden]
@@ -68,4 +82,4 @@ def _scan(rendered: Rendered, settings: Settings) -> tuple[bytes, list[Finding]]
         "mark": inspection.mark_for(inspection.findings),
         "risk": max((finding.risk for finding in inspection.findings), default=0),
     }
-    return json.dumps(answer).encode(), inspection.findings
+    return answer, inspection.findings

@@ -43,7 +43,9 @@ class GuardScan(Stage):
             raise RefusedError(_BAD_REPORT)
         try:
             async with asyncio.timeout(exchange.policy.content.timeout):
-                answer, page, findings = await self.runtime.workers.run(scan_rendered, request.body, exchange.settings)
+                answer, page, findings = await self.runtime.workers.run(
+                    scan_rendered, request.body, exchange.settings, exchange.task.run
+                )
         except (ValueError, RecursionError) as error:
             raise RefusedError(_BAD_REPORT) from error
         # The log names the page, and has no entry for a scan that found nothing.
