@@ -192,6 +192,14 @@ def test_the_owners_review_covers_one_order_in_one_page_for_one_task(page, publi
         assert is_tainted(owner)
 
 
+@pytest.mark.parametrize("kind", ["Array", "Object"])
+def test_a_pages_own_json_form_does_not_change_a_report(page, publish, kind):
+    """Prototype.js 1.6 gives one to arrays."""
+    page.goto(publish(f"<p id=a></p><script>{kind}.prototype.toJSON = () => '[]'; a.append($i)</script>"))
+    eventually(lambda: page.inner_text("#a").startswith("[SECURITY"))
+    assert "could not scan" not in page.inner_text("[role=status]")
+
+
 def test_the_agent_is_told_when_a_page_stops_the_scan(page, publish):
     """A script can add a policy that the proxy never saw."""
     policy = "m = document.createElement('meta'); m.httpEquiv = 'Content-Security-Policy'; m.content = 'connect-src x'"

@@ -3,11 +3,29 @@
 
 export const { apply, construct, defineProperty, getOwnPropertyDescriptor, getPrototypeOf, ownKeys } = Reflect;
 export const { abs, floor, max, min } = Math;
-export const { parse: parseJson, stringify: toJson } = JSON;
+export const { parse: parseJson } = JSON;
 export const { isArray } = Array;
 export const { Error, MutationObserver, OffscreenCanvas, Promise, Proxy, Uint8Array, WeakRef, parseFloat } = window;
 export const { atob, fetch, getComputedStyle, matchMedia, queueMicrotask, requestAnimationFrame, setTimeout } = window;
 export const now = performance.now.bind(performance);
+
+const { stringify } = JSON;
+
+/**
+ * JSON.stringify would call a `toJSON` that the page gave to every array, as Prototype.js does, or to every object.
+ * @param {any} value
+ * @returns {string}
+ */
+export function toJson(value) {
+  if (typeof value !== "object" || value === null) return stringify(value);
+  const isList = isArray(value);
+  const keys = isList ? value : ownKeys(value);
+  let members = "";
+  for (let i = 0; i < keys.length; i++) {
+    members += (i ? "," : "") + (isList ? toJson(value[i]) : stringify(keys[i]) + ":" + toJson(value[keys[i]]));
+  }
+  return isList ? "[" + members + "]" : "{" + members + "}";
+}
 
 const { bind, call } = Function.prototype;
 /** @type {(method: Function | undefined) => any} */
