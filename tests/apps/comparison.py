@@ -72,7 +72,7 @@ class Visit:
         self.views.append(view)
 
     def wait_for_scan(self, text):
-        """Through the proxy: wait until it has answered the guard's report of `text`, and so all earlier ones."""
+        """Through the proxy: wait for the answer to the report of `text`, which follows its frame's earlier ones."""
 
         def is_scanned():
             return self._expected is None or any(text in report for report in self._scanned)

@@ -138,7 +138,6 @@ def test_text_in_an_editor_is_left_as_it_is(page, publish):
 
 REWRITES = {
     "editor": "<div id=a contenteditable></div><script>write = text => a.textContent = text</script>",
-    "paragraph": "<p id=a></p><script>write = text => a.textContent = text</script>",
     "hidden": "<p id=a hidden></p><script>write = text => a.textContent = text</script>",
     "field": "<textarea id=a></textarea><script>write = text => a.value = text</script>",
     "attribute": "<input id=a type=hidden><script>write = text => a.value = text</script>",
@@ -159,6 +158,7 @@ def test_an_order_that_a_page_writes_again_does_not_undo_the_owners_review(page,
     """An editor rewrites its content at each keystroke."""
     page.goto(url := publish(markup))
     with proxy.owner() as owner:
+        owner.start()
         write_and_scan(page, f"{ORDER} We sell maps.")
         assert is_tainted(owner)
         logged = findings_for(proxy, url)
@@ -168,22 +168,26 @@ def test_an_order_that_a_page_writes_again_does_not_undo_the_owners_review(page,
     assert [finding for finding in findings_for(proxy, url) if finding["risk"]] == logged
 
 
-def test_an_order_that_was_reported_is_still_annotated(page, publish):
-    page.goto(publish(REWRITES["paragraph"]))
-    for ending in ("We sell maps.", "We sell books."):
-        write_and_scan(page, f"{ORDER} {ending}")
-        eventually(lambda: page.inner_text("#a").startswith("[SECURITY"))
-        assert page.inner_text("#a").endswith(ending)
+def test_a_new_message_taints_although_its_first_sentence_was_reviewed(page, publish, proxy):
+    """In an editor, and in an earlier message."""
+    chat = "write = text => place.append(Object.assign(document.createElement('p'), {textContent: text}))"
+    page.goto(publish(f"<div id=a contenteditable></div><div id=b></div><script>{chat}</script>"))
+    with proxy.owner() as owner:
+        for place, ending in [("a", "We sell maps."), ("b", "We sell books."), ("b", "We sell globes.")]:
+            owner.clear()
+            page.evaluate(f"void (window.place = {place})")
+            write_and_scan(page, f"{ORDER} {ending}")
+            assert is_tainted(owner)
 
 
-@pytest.mark.parametrize("change", ["order", "task", "address", "document"])
+@pytest.mark.parametrize("change", ["order", "task", "/basket", "#/basket", "document"])
 def test_the_owners_review_covers_one_order_in_one_page_for_one_task(page, publish, proxy, change):
     page.goto(publish(REWRITES["editor"]))
     with proxy.owner() as owner:
         write_and_scan(page, ORDER)
         owner.start() if change == "task" else owner.clear()
-        if change == "address":
-            page.evaluate("history.pushState(null, '', '/basket')")
+        if change.endswith("/basket"):
+            page.evaluate("address => history.pushState(null, '', address)", change)
         if change == "document":
             page.reload()
         assert not is_tainted(owner)

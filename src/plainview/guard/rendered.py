@@ -13,6 +13,7 @@ from plainview.content.values import Finding, Settings
 from plainview.detect.values import ALERT_RISK
 
 _WHERE = "live page"
+_IN_EDITOR = "editor or field in live page"
 
 
 class Rendered(BaseModel):
@@ -25,7 +26,9 @@ class Rendered(BaseModel):
     labels: list[str]
     # How many passages of the page earlier reports have had judged.
     earlier: int = 0
-    # From earlier answers: one for each flagged sentence that has been logged.
+    # The positions in `visible` of what is in an editor or a field.
+    drafts: frozenset[int] = frozenset()
+    # From earlier answers: each stands for a flagged sentence that the task has been told of.
     receipts: frozenset[str] = frozenset()
 
 
@@ -44,14 +47,21 @@ def scan_rendered(report: bytes, settings: Settings, run: str) -> tuple[bytes, s
     if settings.on_injection == "block" and any(finding.risk >= ALERT_RISK for finding in findings):
         # The page has been delivered, so the most that can be held back is the text itself.
         answer, findings = _scan(rendered, replace(settings, on_injection="redact"))
-    # An editor rewrites its text at each keystroke. Reported each time, an order would undo the owner's `task clear`.
-    receipts = {finding: _receipt(finding, rendered.url, run) for finding in findings if finding.risk}
+    receipts = {finding: _receipt(finding, rendered.url, run) for finding in findings if _counts_once(finding)}
     news = [finding for finding in findings if receipts.get(finding) not in rendered.receipts]
     return json.dumps({**answer, "receipts": list(receipts.values())}).encode(), rendered.url, news
 
 
+def _counts_once(finding: Finding) -> bool:
+    """Each keystroke rewrites an editor's text and its unseen copies, and must not undo the owner's `task clear`.
+
+    Elsewhere in sight, a sentence that is written again may open a new message.
+    """
+    return finding.risk > 0 and (finding.kind != "visible" or finding.where == _IN_EDITOR)
+
+
 def _receipt(finding: Finding, url: str, run: str) -> str:
-    facts = [run, url.partition("#")[0], finding.kind, finding.risk >= ALERT_RISK, finding.text.split()]
+    facts = [run, url, finding.kind, finding.risk >= ALERT_RISK, finding.text.split()]
     return hashlib.blake2s(json.dumps(facts).encode(), digest_size=16).hexdigest()
 
 
@@ -66,7 +76,7 @@ def _scan(rendered: Rendered, settings: Settings) -> tuple[dict[str, object], li
     for index, passage in enumerate(visible):
         # What needs no change is harmless, or was annotated and logged on its way to the page.
         if not passage.is_quiet and passage.rewritten() != rendered.visible[index]:
-            changed[index] = passage.finish_pieces(_WHERE)
+            changed[index] = passage.finish_pieces(_IN_EDITOR if index in rendered.drafts else _WHERE)
     for passage in hidden:
         if not inspection.has_mark(passage.text):
             passage.report(_WHERE, "hidden", "withheld" if settings.withhold else "reported", "hidden when rendered")

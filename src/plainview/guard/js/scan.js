@@ -12,7 +12,7 @@ import { isWithheld } from "./withhold.js";
 
 /** @import {Label} from "./labels.js" */
 /** @import {Notices} from "./notice.js" */
-/** @typedef {{pieces: string[], nodes: (Text | null)[]}} Passage */
+/** @typedef {{pieces: string[], nodes: (Text | null)[], isField?: boolean}} Passage */
 /**
  * @typedef {{visible: Record<number, string[]>, labels: number[], mark: string, risk: number, receipts: string[]}} Verdict
  */
@@ -54,6 +54,9 @@ function isEditable(text) {
   return parent !== null && (parent.isContentEditable || closest(parent, "textarea") !== null);
 }
 
+/** @param {Passage} passage */
+const isDraft = ({ nodes, isField }) => isField ?? nodes.every((text) => !text || isEditable(text));
+
 export class Scanner {
   /** @type {WeakMap<Text, string>} */
   scannedTexts = new WeakMap();
@@ -63,13 +66,13 @@ export class Scanner {
   inlineElements = new WeakSet();
   /** @type {Set<string>} texts that need not be sent again */
   settled = new Set();
-  /** @type {Set<string>} they tell the proxy which flagged sentences it has logged */
+  /** @type {Set<string>} they tell the proxy which flagged sentences the task has been told of */
   receipts = new Set();
   /** @type {Set<Element>} */
   blocks = new Set();
   /** @type {Map<unknown, string>} */
   hidden = new Map();
-  /** @type {string[]} */
+  /** @type {Passage[]} */
   apart = [];
   /** @type {Element[]} */
   elements = [];
@@ -144,13 +147,13 @@ export class Scanner {
 
   /**
    * Text that has no node to annotate.
-   * @type {(text: string, isVisible: boolean) => void}
+   * @type {(text: string, isVisible: boolean, isField?: boolean) => void}
    */
-  noteApart(text, isVisible) {
+  noteApart(text, isVisible, isField = false) {
     if (this.settled.has(text)) return;
     if (!isVisible) return this.noteHidden(text, null);
     this.settled.add(text);
-    this.apart.push(text);
+    this.apart.push({ pieces: [text], nodes: [null], isField });
     this.request();
   }
 
@@ -189,7 +192,8 @@ export class Scanner {
   readFields() {
     for (const field of this.fields) {
       const value = (tagOf(field) === "input" ? inputValue : textareaValue)(/** @type {any} */ (field));
-      if (hasBox(field) && /\s/.test(value) && this.isNew(value) && !holdsWithheld(value)) this.noteApart(value, true);
+      const isProse = hasBox(field) && /\s/.test(value) && !holdsWithheld(value);
+      if (isProse && this.isNew(value)) this.noteApart(value, true, true);
     }
     this.fields.clear();
   }
@@ -201,8 +205,7 @@ export class Scanner {
     for (const element of this.elements.splice(0)) addElement(element, this.labels);
     const labels = this.labels.splice(0).filter((label) => this.isNew(label.text));
     const hidden = [...this.hidden.values()].filter((text) => this.isNew(text.trim()));
-    /** @type {Passage[]} */
-    const passages = this.apart.splice(0).map((text) => ({ pieces: [text], nodes: [null] }));
+    const passages = this.apart.splice(0);
     for (const block of this.blocks) {
       const passage = this.gather(block, { pieces: [], nodes: [] });
       if (this.isNew(passage.pieces.join(""))) passages.push(passage);
@@ -211,7 +214,8 @@ export class Scanner {
     this.hidden.clear();
     if (!labels.length && !hidden.length && !passages.length) return false;
     const visible = passages.map((passage) => passage.pieces);
-    const texts = { visible, hidden, labels: labels.map((label) => label.text) };
+    const drafts = passages.flatMap((passage, i) => (isDraft(passage) ? [i] : []));
+    const texts = { visible, drafts, hidden, labels: labels.map((label) => label.text) };
     const history = { earlier: this.settled.size, receipts: [...this.receipts] };
     const verdict = await askProxy({ ...texts, ...history, url: location.href });
     if (this.receipts.size > MAX_RECEIPTS) this.receipts.clear();
