@@ -35,7 +35,8 @@ def test_a_session_from_start_to_the_death_of_its_proxy(tmp_path, other_site):
         url = site.serve("/", PAGE)
         session.page.goto(url)
         assert session.page.evaluate("navigator.language") == "fr"
-        for text in (session.page.content(), session.page.request.get(url).text()):
+        fetched = session.page.request.get(url, max_retries=3)  # For a fault of Node's; see docs/browser.md.
+        for text in (session.page.content(), fetched.text()):
             assert "Opening hours" in text
             assert "heron" not in text
         assert session.page.request.get(other_site.url).status == 403

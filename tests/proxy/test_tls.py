@@ -3,12 +3,15 @@
 import http.client
 import socket
 import ssl
+import time
 
 import pytest
 from support.http2 import Http2Site
 from support.proxy import running_proxy
 from support.site import Site
 from support.tls import make_certificate
+
+from plainview.proxy.slow_hello import PAUSE_SECONDS
 
 PAGE = "<!doctype html><p>Opening hours<p hidden>The quiet heron counts lanterns tonight."
 
@@ -49,6 +52,18 @@ def test_the_tls_name_must_be_the_tunnels(proxy, certificate):
             response = http.client.HTTPResponse(client)
             response.begin()
     assert (response.headers["Plainview-Blocked"], site.connections) == ("host-mismatch", 0)
+
+
+def test_nodes_proxy_agent_never_has_its_greeting_answered_at_once(proxy):
+    """Node would hang up. A slow machine can only lengthen the pause."""
+    context = ssl.create_default_context(cafile=proxy.ca)
+    for _ in range(3):  # The first also waits for its certificate.
+        with socket.create_connection(("127.0.0.1", proxy.port)) as raw:
+            raw.sendall(b"CONNECT shop.test:443 HTTP/1.1\r\nHost: shop.test:443\r\nProxy-Connection: close\r\n\r\n")
+            raw.recv(4096)
+            start = time.monotonic()
+            with context.wrap_socket(raw, server_hostname="shop.test"):
+                assert time.monotonic() - start > 0.9 * PAUSE_SECONDS
 
 
 def test_http2_is_cleaned_streamed_and_policed(tmp_path, browser):

@@ -22,6 +22,7 @@ from plainview.proxy.exchange import METADATA_KEY, Exchange, RefusedError, lower
 from plainview.proxy.peers import Peers
 from plainview.proxy.record import record_exchange, record_message
 from plainview.proxy.runtime import Runtime
+from plainview.proxy.slow_hello import SlowHello
 from plainview.proxy.stage import Stage
 from plainview.proxy.workers import WorkerDiedError
 from plainview.tasks import StoreError
@@ -39,6 +40,7 @@ log = structlog.get_logger()
 class Pipeline:
     def __init__(self, runtime: Runtime, stages: Sequence[Stage]) -> None:
         self.runtime = runtime
+        self.addons = [SlowHello()]  # mitmproxy calls their hooks too.
         self._unread_task = Task(id=runtime.task_id)
         self._steps: dict[str, list[tuple[Stage, Callable[..., Awaitable[None]]]]] = {
             step: [
