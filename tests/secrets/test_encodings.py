@@ -7,7 +7,7 @@ from urllib.parse import quote_from_bytes, quote_plus
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plainview.policy.encodings import KnownValues, Occurrence
+from plainview.secrets.encodings import KnownValues, Occurrence
 
 ENCODINGS = [
     lambda data: data,

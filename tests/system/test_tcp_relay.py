@@ -6,7 +6,7 @@ import urllib.request
 
 from support.site import Site
 
-from plainview.relay import relaying
+from plainview.system.tcp_relay import relaying
 
 
 class ShortOfDescriptorsOnce(socket.socket):

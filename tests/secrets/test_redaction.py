@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 import pytest
 
-from plainview.audit import redaction
-from plainview.audit.redaction import Redactor
+from plainview.secrets import redaction
+from plainview.secrets.redaction import Redactor
 
 TOKEN = "q7Zr2LmX9vKp4TnB8wYc"
 JWT = "eyJ" + "hbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2lnbmF0dXJl"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from plainview.policy.key_formats import find_keys
+from plainview.secrets.key_formats import find_keys
 
 
 @pytest.mark.parametrize(

@@ -8,16 +8,21 @@ import threading
 from collections.abc import Mapping
 from typing import Any
 
-from plainview.audit.personal_data import find_personal_data
-from plainview.audit.secret_shapes import find_secrets, is_secret_name
-from plainview.policy.encodings import KnownValues, readings
+from plainview.caching import cache_short
+from plainview.secrets.encodings import KnownValues, readings
+from plainview.secrets.names import is_secret_name
+from plainview.secrets.personal_data import find_personal_data
+from plainview.secrets.shapes import find_secrets
 
 REDACTED = "[redacted]"
 MAX_SECRETS = 10_000
 MAX_SECRET_CHARACTERS = 2_000_000
 _MAX_CACHED_CHARACTERS = 400
+# How far past a cut a secret is looked for.
+_LONGEST_SECRET = 8192
 _REDACTED = REDACTED.encode()
 _SHA256 = re.compile("[0-9a-f]{64}")
+_is_secret_name = cache_short(1024, 128)(is_secret_name)
 
 type _Mask = tuple[int, int, bytes]
 
@@ -67,21 +72,31 @@ class Redactor:
         """
         _SECRETS.add(value, pinned)
 
-    def text(self, text: str) -> str:
+    def text(self, text: str, limit: int | None = None) -> str:
+        """With `limit`, only that many characters. Never cut a text first: half a secret is not recognised."""
+        if limit is not None and len(text) <= limit:  # An excerpt is redacted again with its entry, from the cache.
+            return self.text(text)[:limit]
+        if limit is not None:
+            text = text[: limit + _LONGEST_SECRET]
         redact = _redact_cached if len(text) <= _MAX_CACHED_CHARACTERS else _redact
-        return redact(text, self._mask_personal_data, _SECRETS.generation)
+        return redact(text, limit, self._mask_personal_data, _SECRETS.generation)
+
+    def registered(self, text: str) -> str:
+        """Only without the secrets that were added, which no other process could take out. It is far quicker."""
+        data = text.encode(errors="replace")
+        return _apply(data, _registered_in(data)).decode(errors="replace")
 
     def fields(self, fields: Mapping[Any, Any]) -> dict[str, Any]:
         """A copy that JSON can hold, redacted at every depth."""
         redacted = {}
         for key, value in fields.items():
             name = str(key)
-            if value and value is not True and is_secret_name(name):
+            if value and value is not True and _is_secret_name(name):
                 redacted[name] = REDACTED
-            elif name == "content_sha256" and isinstance(value, str) and _SHA256.fullmatch(value):
+            elif name.endswith("_sha256") and isinstance(value, str) and _SHA256.fullmatch(value):
                 redacted[name] = value
             else:
-                redacted[name] = self._value(value)
+                redacted[name] = self.text(value) if isinstance(value, str) else self._value(value)
         return redacted
 
     def _value(self, value: Any) -> Any:
@@ -99,14 +114,21 @@ class Redactor:
         return self.text(str(value))
 
 
-def _redact(text: str, mask_personal_data: bool, _generation: int) -> str:
+def _registered_in(data: bytes) -> list[_Mask]:
+    return [(found.start, found.end, _REDACTED) for found in _SECRETS.values.find(data)]
+
+
+def _redact(text: str, limit: int | None, mask_personal_data: bool, _generation: int) -> str:
     data = text.encode(errors="replace")
-    masks = [(found.start, found.end, _REDACTED) for found in _SECRETS.values.find(data)]
+    masks = _registered_in(data)
     for reading, locate in readings(data):
         masks += [(locate(start), locate(end), _REDACTED) for start, end in find_secrets(reading)]
         if mask_personal_data:
             masks += [(locate(start), locate(end), mask) for start, end, mask in find_personal_data(reading)]
-    return (_apply(data, masks) if masks else data).decode(errors="replace")
+    if limit is not None:
+        data = text[:limit].encode(errors="replace")
+        masks = [mask for mask in masks if mask[0] < len(data)]
+    return (_apply(data, masks) if masks else data).decode(errors="replace")[:limit]
 
 
 # The generation is part of the key, so that a new secret is also taken out of texts that were seen before.

@@ -41,6 +41,9 @@ JWT = KeyFormat(
     any_issuer=True,
     published=True,
 )
+AWS_KEY_ID = KeyFormat(
+    "AWS access key", ("AKIA", "ASIA"), r"[A-Z0-9]{16}(?![A-Za-z0-9])", ("amazonaws.com", "amazon.com", "api.aws")
+)
 GOOGLE_API_KEY = KeyFormat("Google API key", ("AIza",), r"[\w-]{35}", _GOOGLE, published=True)
 PRIVATE_KEY = KeyFormat(
     "private key",
@@ -49,9 +52,7 @@ PRIVATE_KEY = KeyFormat(
 )
 
 KEY_FORMATS = (
-    KeyFormat(
-        "AWS access key", ("AKIA", "ASIA"), r"[A-Z0-9]{16}(?![A-Za-z0-9])", ("amazonaws.com", "amazon.com", "api.aws")
-    ),
+    AWS_KEY_ID,
     KeyFormat("GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), r"[A-Za-z0-9]{30,}", _GITHUB),
     KeyFormat("GitHub token", ("github_pat_",), r"\w{40,}", _GITHUB),
     KeyFormat("GitLab token", ("glpat-", "gldt-", "glrt-"), r"[\w-]{20,}", ("gitlab.com",)),

@@ -7,13 +7,15 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, Self
 
 from plainview.errors import PlainviewError
-from plainview.state import CA_FILE
+from plainview.process.spare import PIPED, Spare
+from plainview.system.state_dir import CA_FILE
 
+_COMMAND = (sys.executable, "-P", "-m", "plainview")
 _START_SECONDS = 60
 _STOP_SECONDS = 10
 
@@ -39,12 +41,13 @@ class ProxyProcess:
         reserved_ports: Sequence[int] = (),
         arguments: Sequence[str] = (),
         variables: Mapping[str, str] = {},
+        spare: Spare | None = None,
     ) -> None:
         options: list[tuple[str, object]] = [("port", port), ("policy", policy), ("upstream-ca", upstream_ca)]
         options += [*(("allow", origin) for origin in allow), *(("reserve-port", port) for port in reserved_ports)]
         self._arguments = [*(f"--{name}={value}" for name, value in options if value is not None), *arguments]
         self._given_state_dir, self._variables = state_dir, variables
-        self._on_event = on_event
+        self._on_event, self._spare = on_event, spare
         self._announced = threading.Event()
         self._listening: dict[str, Any] | None = None
 
@@ -61,34 +64,44 @@ class ProxyProcess:
         return self._process.poll() is None
 
     def __enter__(self) -> Self:
+        with self._starting():
+            return self
+
+    @contextlib.contextmanager
+    def while_starting(self, stack: contextlib.ExitStack) -> Iterator[None]:
+        """In the block, `state_dir` is known. After it the proxy listens, until `stack` is closed."""
+        with self._starting():
+            yield
+        stack.push(self)
+
+    @contextlib.contextmanager
+    def _starting(self) -> Iterator[None]:
         with contextlib.ExitStack() as stack:
             folder = self._given_state_dir or stack.enter_context(tempfile.TemporaryDirectory(prefix="plainview-"))
             self.state_dir = Path(folder).expanduser()
-            errors = stack.enter_context(tempfile.TemporaryFile("w+"))
-            command = [sys.executable, "-P", "-m", "plainview", "proxy", f"--state-dir={folder}", "--until-eof"]
+            arguments = ["proxy", f"--state-dir={folder}", "--until-eof", *self._arguments]
             # A proxy with a throwaway folder has throwaway tasks.
             unwanted = {"PLAINVIEW_LISTEN"} if self._given_state_dir else {"PLAINVIEW_LISTEN", "PLAINVIEW_STORE"}
-            self._process = subprocess.Popen(
-                command + self._arguments,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=errors,
-                text=True,
-                env={name: value for name, value in os.environ.items() if name not in unwanted} | {**self._variables},
-                start_new_session=True,
-            )
-            reader = threading.Thread(target=self._read_events, args=(self._process.stdout,), daemon=True)
-            reader.start()
-            stack.callback(self._stop, reader)
-            self._announced.wait(_START_SECONDS)
-            if not self._listening:
-                self._stop(reader)
-                errors.seek(0)
-                raise PlainviewError(errors.read().replace("plainview: ", "").strip() or "the proxy did not start")
-            self.url = self._listening["url"]
-            self.port = int(self.url.rpartition(":")[2])
+            environment = {name: value for name, value in os.environ.items() if name not in unwanted}
+            environment |= self._variables
+            if self._spare:
+                self._process, self._errors = self._spare.become(arguments, environment), self._spare.errors
+            else:
+                self._errors = stack.enter_context(tempfile.TemporaryFile("w+"))
+                self._process = subprocess.Popen([*_COMMAND, *arguments], stderr=self._errors, env=environment, **PIPED)
+            self._reader = threading.Thread(target=self._read_events, args=(self._process.stdout,), daemon=True)
+            self._reader.start()
+            stack.callback(self._stop)
+            yield
+            self._wait()
             self._cleanup = stack.pop_all()
-        return self
+
+    def _wait(self) -> None:
+        self._announced.wait(_START_SECONDS)
+        if not self._listening:
+            self._stop()
+            self._errors.seek(0)
+            raise PlainviewError(self._errors.read().replace("plainview: ", "").strip() or "the proxy did not start")
 
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
@@ -98,7 +111,8 @@ class ProxyProcess:
             for line in lines:
                 event = json.loads(line)
                 if event["event"] == "listening":
-                    self._listening = event
+                    self._listening, self.url = event, event["url"]
+                    self.port = int(self.url.rpartition(":")[2])
                     self._announced.set()
                 if self._on_event:
                     # A failing callback must not leave the proxy blocked on a full pipe.
@@ -108,7 +122,7 @@ class ProxyProcess:
             self._announced.set()
             lines.close()
 
-    def _stop(self, reader: threading.Thread) -> None:
+    def _stop(self) -> None:
         assert self._process.stdin
         self._process.stdin.close()
         self._process.terminate()
@@ -117,4 +131,4 @@ class ProxyProcess:
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
-        reader.join(_STOP_SECONDS)
+        self._reader.join(_STOP_SECONDS)

@@ -1,10 +1,13 @@
-"""Secrets that the environment holds."""
+"""What the environment holds: secrets, and what one of plainview's processes tells another."""
 
 import os
 from pathlib import Path
 
 from plainview.errors import PlainviewError
-from plainview.saved_text import decode_file
+from plainview.text import decode_file
+
+# "model" where nothing but a model reads the responses.
+READER_VARIABLE = "PLAINVIEW_READER"
 
 
 def secret_from_env(variable: str, key: str) -> str:

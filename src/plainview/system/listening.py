@@ -1,7 +1,9 @@
 """The addresses and ports that plainview listens on."""
 
+import contextlib
 import errno
 import socket
+from collections.abc import Iterator
 from ipaddress import ip_address
 
 from plainview.errors import PlainviewError
@@ -25,8 +27,25 @@ def listen(host: str, port: int, option: str) -> socket.socket:
     except OSError as error:
         if error.errno == errno.EADDRNOTAVAIL:
             raise PlainviewError(f"--listen {host}: this machine has no such address") from error
-        cause = "is in use" if error.errno == errno.EADDRINUSE else f"can't be used ({error.strerror})"
-        raise PlainviewError(f"port {port} {cause}; choose another with {option}") from error
+        raise _unusable(port, option, error) from error
+
+
+@contextlib.contextmanager
+def reserve(port: int, option: str) -> Iterator[int]:
+    """Hold a port, or any for 0, without listening, so that a client which waits for it to open keeps waiting."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            holder.bind((LOOPBACK, port))
+        except OSError as error:
+            raise _unusable(port, option, error) from error
+        yield holder.getsockname()[1]
+
+
+def free_port(port: int = 0, option: str = "--port") -> int:
+    """Raises PlainviewError."""
+    with reserve(port, option) as free:
+        return free
 
 
 def is_this_machine(address: str) -> bool:
@@ -41,6 +60,11 @@ def is_this_machine(address: str) -> bool:
 
 def url_of(host: str, port: int, scheme: str = "http") -> str:
     return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"
+
+
+def _unusable(port: int, option: str, error: OSError) -> PlainviewError:
+    cause = "is in use" if error.errno == errno.EADDRINUSE else f"can't be used ({error.strerror})"
+    return PlainviewError(f"port {port} {cause}; choose another with {option}")
 
 
 def _family(address: str) -> socket.AddressFamily:

@@ -1,6 +1,7 @@
-"""Text files as editors and shells save them: UTF-8, or UTF-16 behind a byte order mark, as PowerShell's `>` writes."""
+"""Text as it really arrives: files that editors and shells saved, and JSON that holds half an emoji."""
 
 import io
+import re
 from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, override
@@ -11,10 +12,12 @@ if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 _BLOCK_BYTES = 1 << 16
+# An escaped backslash and a whole pair are matched too, so that no match starts inside one.
+_ESCAPE = re.compile(rb"\\\\|\\u(?i:d[89ab]..\\ud[c-f]..|(d[89a-f]..))")
 
 
 def decode_file(data: bytes) -> str:
-    """Raises UnicodeDecodeError."""
+    """UTF-8, or UTF-16 behind a byte order mark, as PowerShell's `>` writes. Raises UnicodeDecodeError."""
     return str(webencodings.decode(data, webencodings.UTF8, "strict")[0])
 
 
@@ -42,3 +45,10 @@ class Blocks(io.RawIOBase):
         size = min(len(room), len(rest))
         room[:size], self._rest = rest[:size], rest[size:]
         return size
+
+
+def without_lone_surrogates(json_text: bytes) -> bytes:
+    """With U+FFFD in the place of each. A script that shortens a text can leave one, and parsers reject it."""
+    if b"\\ud" not in json_text and b"\\uD" not in json_text:
+        return json_text
+    return _ESCAPE.sub(lambda match: rb"\ufffd" if match[1] else match[0], json_text)

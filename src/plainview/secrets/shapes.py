@@ -1,25 +1,13 @@
 """Secrets that give themselves away by their name, their place or their shape."""
 
-import functools
 import re
 from collections.abc import Iterator
 
-from plainview.caching import cache_short
-from plainview.policy.key_formats import find_keys
+from plainview.secrets.key_formats import find_keys
+from plainview.secrets.names import classes_of, is_secret_name
+from plainview.secrets.randomness import looks_random
 
 type Span = tuple[int, int]
-
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-# The last word of a name decides: "access_token" holds a secret, "token_type" does not.
-_SECRET_NAME = re.compile(
-    r"(?:token|secret|pass(?:word|wd|phrase|code)(?: confirm(?:ation)?)?|credentials?|authorization|cookie|signature"
-    r"|(?:api|access|private|secret|auth|session|license|subscription) ?key|sess(?:ion)? ?id|assertion|verifier"
-    r"|saml ?(?:response|art)|\b(?:pwd|pw|otp|totp|jwt|cvv|cvc|csrf|xsrf|hmac))$"
-)
-# These also name ordinary things (?state=CA, ?key=colour), so the value must look like a token too.
-_DOUBTFUL_NAME = re.compile(r"\b(?:key|code|state|nonce|sig|sid|session|auth|ticket|pass|pin|invite|reset|appid)$")
-# A place in a list or the name of a coin, not a credential.
-_HARMLESS_NAME = re.compile(r"\b(?:page|next|continuation|pagination|from|to) token$")
 
 _PAIR = re.compile(rb"(?<![\w.\[\]-])([\w.\[\]-]{2,64}+)(?:=|\\?[\"']? ?[:=] ?\\?[\"']|(: | = ))")
 _VALUE = re.compile(rb"(?:[^\s&#\"'<>]|'(?=\w))+")
@@ -39,38 +27,22 @@ _PATH_CUE = re.compile(
 _PUBLIC_FOLDERS = frozenset(b"commit commits blob tree raw compare static assets _next images img".split())
 _ASSET_SUFFIXES = tuple(b".js .css .html .png .jpg .jpeg .gif .svg .webp .woff2 .pdf".split())
 _BOT_TOKEN = re.compile(rb"/bot(\d{6,12}:[\w-]{30,})")
-_LETTER = re.compile(rb"[A-Za-z]")
 _SEGMENT = re.compile(rb"[^/]+")
-_SLUG = re.compile(rb"(?:(?:(?:[A-Z]?[a-z]{1,16}|[A-Z]{1,8})\d{0,4}|\d{1,4})(?:[-_.+ ]|$))+")
-_CAMEL_CASE = re.compile(rb"[a-z]*(?:[A-Z][a-z]{2,})+\d{0,4}(?:\.[a-z]{2,5})?")
 _PROSE = re.compile(rb"[A-Z]?[a-z]*[.,;:!?)]*")
-
-
-@functools.lru_cache(maxsize=2048)
-def _secrecy(name: str) -> tuple[bool, bool]:
-    """Whether the name is that of a secret for certain, and whether it may be."""
-    words = " ".join(_WORD.findall(name)).lower()
-    if _HARMLESS_NAME.search(words):
-        return False, False
-    return bool(_SECRET_NAME.search(words)), bool(_DOUBTFUL_NAME.search(words))
-
-
-@cache_short(512, 256)
-def is_secret_name(name: str) -> bool:
-    return _secrecy(name[-64:])[0]
+# Its name or its place speaks for such a value already.
+_RANDOM_CHARACTERS = 9
 
 
 def _looks_random(value: bytes) -> bool:
-    return len(value) >= (10 if _LETTER.search(value) else 16) and not (
-        _SLUG.fullmatch(value[:200]) or _CAMEL_CASE.fullmatch(value[:200])
-    )
+    return looks_random(value[:200].decode("latin-1"), _RANDOM_CHARACTERS)
 
 
 def _named_values(text: bytes) -> Iterator[Span]:
     at = 0
     while pair := _PAIR.search(text, at):
         at = pair.end()
-        certain, doubtful = _secrecy(pair[1].decode())
+        name = pair[1].decode()
+        certain, doubtful = is_secret_name(name), "doubtful" in classes_of(name)
         value = (certain or doubtful) and _QUOTED_VALUE.get(text[at - 1], _VALUE).match(text, at)
         # "The secret: butter" is a sentence, not a setting.
         if not value or (pair[2] and _PROSE.fullmatch(value[0])):

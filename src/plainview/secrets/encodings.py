@@ -1,6 +1,7 @@
 r"""Find known values in bytes: plain, percent-encoded, escaped for JSON or HTML, hex, or base64 at any alignment."""
 
 import base64
+import binascii
 import bisect
 import html
 import itertools
@@ -18,11 +19,12 @@ MAX_DECODING_DEPTH = 6
 
 # A text is read as 4-byte integers at every even offset, so each form is indexed at two neighbouring offsets.
 _GRAM = 4
-# For so few values in so long a text, looking for each form in turn is quicker than the index.
+# For so few values, with so much text to each, looking for each form in turn is quicker than the index.
 _FEW_VALUES = 12
-_LONG_TEXT = 2048
+_BYTES_PER_VALUE = 160
 # Host names lose their case, forms turn spaces into plus signs, and base64 has two alphabets.
 _FOLD = bytes.maketrans(string.ascii_uppercase.encode() + b" -_", string.ascii_lowercase.encode() + b"++/")
+_STANDARD_ALPHABET = bytes.maketrans(b"-_", b"+/")
 _ESCAPE = re.compile(
     rb"""%([0-9A-Fa-f]{2})|\\([/"'\\])|\\(?:u00|x)([0-7][0-9A-Fa-f])"""
     rb"|&(amp|lt|gt|quot|apos|#0{0,3}(?:1[01]\d|[3-9]\d|12[0-6])|#[xX]0{0,3}[2-7][0-9A-Fa-f]);"
@@ -54,6 +56,19 @@ def readings(data: bytes) -> Iterator[tuple[bytes, Callable[[int], int]]]:
         yield data, locate
 
 
+def decoded_runs(text: bytes, shortest_base64: int, shortest_hex: int) -> bytes:
+    """What each stretch that could be base64 or hex decodes to, from every starting point."""
+    pieces = []
+    for run in re.findall(rb"[A-Za-z0-9+/_-]{%d,}" % shortest_base64, text):
+        standard = run.translate(_STANDARD_ALPHABET)
+        for lead in range(4):
+            whole = standard[lead : -1 if (len(run) - lead) % 4 == 1 else None]
+            pieces.append(binascii.a2b_base64(whole + b"=" * (-len(whole) % 4)))
+        for digits in re.findall(rb"[0-9A-Fa-f]{%d,}" % shortest_hex, run) if len(run) >= shortest_hex else ():
+            pieces += [binascii.a2b_hex(digits[lead : len(digits) - (len(digits) - lead) % 2]) for lead in (0, 1)]
+    return b"\0".join(pieces)
+
+
 def _unescape(match: re.Match[bytes]) -> bytes:
     if match[4]:
         return html.unescape(match[0].decode()).encode()
@@ -78,7 +93,7 @@ class _Offsets:
         return self._outer(offset + self._shifts[bisect.bisect_right(self._ends, offset)])
 
 
-def _base64_cores(value: bytes) -> Iterator[bytes]:
+def base64_cores(value: bytes) -> Iterator[bytes]:
     """For each of the three alignments, the characters that do not depend on the bytes around `value`."""
     for lead, skipped in enumerate((0, 2, 3)):
         yield base64.b64encode(bytes(lead) + value)[skipped : (lead + len(value)) * 4 // 3]
@@ -88,7 +103,7 @@ def _forms(value: str) -> set[bytes]:
     plain = value.encode(errors="replace")
     forms = {json.dumps(value)[1:-1].encode()}
     for spelling in {plain, unquote_to_bytes(plain), quote_from_bytes(plain, safe="").encode()}:
-        forms.update((spelling, spelling.hex().encode(), *_base64_cores(spelling)))
+        forms.update((spelling, spelling.hex().encode(), *base64_cores(spelling)))
     return {form.translate(_FOLD) for form in forms if len(form) >= MIN_VALUE_BYTES}
 
 
@@ -106,7 +121,7 @@ class KnownValues:
     """
 
     def __init__(self) -> None:
-        self._values: set[str] = set()
+        self._values: dict[str, tuple[bytes, ...]] = {}  # with their forms
         self._index: dict[int, tuple[tuple[bytes, int, str], ...]] = {}
 
     def __len__(self) -> int:
@@ -119,16 +134,15 @@ class KnownValues:
         """A value shorter than MIN_VALUE_BYTES is ignored."""
         if value in self._values or len(value.encode(errors="replace")) < MIN_VALUE_BYTES:
             return
-        self._values.add(value)
-        for form in _forms(value):
+        self._values[value] = forms = tuple(_forms(value))
+        for form in forms:
             for gram, offset in _grams(form):
                 self._index[gram] = (*self._index.get(gram, ()), (form, offset, value))
 
     def discard(self, value: str) -> None:
         if value not in self._values:
             return
-        self._values.remove(value)
-        for gram in {gram for form in _forms(value) for gram, _ in _grams(form)}:
+        for gram in {gram for form in self._values.pop(value) for gram, _ in _grams(form)}:
             if others := tuple(candidate for candidate in self._index[gram] if candidate[2] != value):
                 self._index[gram] = others
             else:
@@ -138,7 +152,8 @@ class KnownValues:
         """Every place where `data` spells a known value, in no set order. Places may overlap or repeat."""
         if not self._values or len(data) < MIN_VALUE_BYTES:
             return
-        search = self._search_each if len(self._values) <= _FEW_VALUES and len(data) >= _LONG_TEXT else self._search_all
+        are_few = len(self._values) <= min(_FEW_VALUES, 1 + len(data) // _BYTES_PER_VALUE)
+        search = self._search_each if are_few else self._search_all
         for reading, locate in readings(data):
             for start, form, value in search(reading.translate(_FOLD)):
                 yield Occurrence(locate(start), locate(start + len(form)), value)
@@ -154,7 +169,8 @@ class KnownValues:
                         yield start, form, value
 
     def _search_each(self, text: bytes) -> Iterator[tuple[int, bytes, str]]:
-        for form, value in {(form, value) for known in list(self._index.values()) for form, _, value in known}:
-            start = -1
-            while (start := text.find(form, start + 1)) >= 0:
-                yield start, form, value
+        for value, forms in self._values.copy().items():
+            for form in forms:
+                start = -1
+                while (start := text.find(form, start + 1)) >= 0:
+                    yield start, form, value

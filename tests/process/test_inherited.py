@@ -1,7 +1,7 @@
 """A program that plainview starts gets no secret, wherever in its environment one stands."""
 
-from plainview.children.inherited import secret_files, without_secrets
 from plainview.policy import Policy, load_policy
+from plainview.process.inherited import secret_files, without_secrets
 
 
 def test_a_variable_goes_if_any_part_of_it_is_a_secret(tmp_path, monkeypatch):

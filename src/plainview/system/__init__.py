@@ -1,0 +1,1 @@
+"""This machine: the state folder, the environment, listening sockets and plainview's own small servers."""
