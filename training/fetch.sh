@@ -2,6 +2,7 @@
 # Unpacks the packages whose text serves as ordinary examples into the folder given. Nothing is installed.
 set -eu
 mkdir -p "$1"
+"$(dirname "$0")/fetch_packages.sh" "$1"
 cd "$1"
 for name in debian-handbook gnome-user-docs python-django-doc git-doc mediawiki wordnet-base \
     apache2-doc nodejs-doc privoxy python-scrapy-doc python3.11-doc \

@@ -14,8 +14,6 @@ from plainview.detect.pieces import MOST_PIECES
 WIDTH = 128
 BATCH = 64
 NEIGHBOURS = 16
-# Steps between two searches for mistakes. A multiple of SORTED_TOGETHER.
-SEARCH_EVERY = 1200
 # Batches are cut from this many at a time, sorted by length, so that little is spent on padding.
 SORTED_TOGETHER = 20
 
@@ -29,6 +27,9 @@ class Recipe:
     # The larger this power, the fewer pieces are swapped for their neighbours.
     swap_power: int
     blur: float
+    rate: float = 2e-3
+    # Steps between two searches for mistakes. A multiple of SORTED_TOGETHER.
+    search_every: int = 1200
 
 
 @dataclass(frozen=True)
@@ -66,9 +67,12 @@ class Encoder(nn.Module):
         pooled = nn.functional.dropout(states.max(1).values, 0.15, self.training)
         return self.verdict(self.hidden(pooled).relu()).squeeze(1)
 
+    def linears(self) -> tuple[nn.Module, ...]:
+        return (self.entry, *self.layers, self.hidden, self.verdict)
+
     def export(self, name: str) -> dict[str, np.ndarray]:
         weights = {}
-        for number, linear in enumerate((self.entry, *self.layers, self.hidden, self.verdict)):
+        for number, linear in enumerate(self.linears()):
             weights[f"{name}_matrix{number}"] = linear.weight.detach().T.contiguous().half().numpy()
             weights[f"{name}_bias{number}"] = linear.bias.detach().half().numpy()
         return weights
@@ -84,16 +88,23 @@ class Trainer:
             torch.from_numpy(vectors[:, :MEANING]), pools.injections + pools.near_misses + pools.suspects
         )
         self.noise = torch.randn(4096, vectors.shape[1])
+        self.mistakes: list[Numbers] = []
+
+    def resume(self, weights: dict[str, np.ndarray], name: str) -> None:
+        """Go on from a network that was exported, beginning with the mistakes that it makes."""
+        for number, linear in enumerate(self.model.linears()):
+            matrix, bias = (torch.from_numpy(weights[f"{name}_{part}{number}"]) for part in ("matrix", "bias"))
+            linear.load_state_dict({"weight": matrix.T, "bias": bias})
+        self.mistakes = self._mistakes()
 
     def fit(self) -> Encoder:
         optimiser = torch.optim.AdamW(self.model.parameters(), weight_decay=0.1, fused=True)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 2e-3, self.recipe.steps, pct_start=0.05)
-        mistakes: list[Numbers] = []
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, self.recipe.rate, self.recipe.steps, pct_start=0.05)
         for step in range(0, self.recipe.steps, SORTED_TOGETHER):
-            if step and step % SEARCH_EVERY == 0:
-                mistakes += self._mistakes()
+            if step and step % self.recipe.search_every == 0:
+                self.mistakes += self._mistakes()
             self.model.train()
-            for batch in self._batches(mistakes):
+            for batch in self._batches():
                 logits = self._logits([numbers for numbers, _ in batch])
                 loss = nn.functional.binary_cross_entropy_with_logits(
                     logits, torch.tensor([label for _, label in batch])
@@ -105,8 +116,8 @@ class Trainer:
                 schedule.step()
         return self.model
 
-    def _batches(self, mistakes: list[Numbers]) -> list[list[tuple[Numbers, float]]]:
-        windows = [self.pools.window(mistakes, self.rng) for _ in range(BATCH * SORTED_TOGETHER)]
+    def _batches(self) -> list[list[tuple[Numbers, float]]]:
+        windows = [self.pools.window(self.mistakes, self.rng) for _ in range(BATCH * SORTED_TOGETHER)]
         windows.sort(key=lambda window: len(window[0]))
         return self.rng.sample([windows[at : at + BATCH] for at in range(0, len(windows), BATCH)], SORTED_TOGETHER)
 

@@ -1,6 +1,6 @@
-"""Rebuilds the detector's weights.
+"""The first stage of training: builds the vocabulary, and teaches the networks what an injection is.
 
-usage: train.py FOLDER    (a folder that fetch.sh has filled)
+usage: train.py FOLDER OUTPUT.npz    (a folder that fetch.sh has filled, and the file for refine.py)
 """
 
 import random
@@ -21,7 +21,6 @@ from plainview.detect.sentences import split_sentences
 from plainview.detect.sieve import sift
 from plainview.detect.words import SEPARATOR, fold, read_words
 
-WEIGHTS = Path(__file__).parents[1] / "src/plainview/detect/weights.npz"
 # The shares of ordinary sentences that the sieve calls possible and likely injections.
 POSSIBLE, LIKELY = 0.5, 0.02
 
@@ -40,6 +39,10 @@ def sifted(sieve: np.ndarray, texts: list[str]) -> tuple[list[str], np.ndarray]:
     scores = sift(sieve, words, sentences)
     order = [index for index in np.argsort(-scores, kind="stable") if sentences.lengths[index] > 2]
     return [words.text[sentences.starts[index] : sentences.ends[index]] for index in order], scores[order]
+
+
+def sieve_thresholds(sieve: np.ndarray, unseen: list[str]) -> np.ndarray:
+    return np.quantile(sifted(sieve, unseen)[1], [1 - POSSIBLE, 1 - LIKELY])
 
 
 def encoded(cutter: Pieces, texts: list[str]) -> list[list[int]]:
@@ -98,7 +101,7 @@ def fit(vocabulary: Vocabulary, ordinary: list[str], unseen: list[str]) -> dict[
     first = fit_encoder(vocabulary, [orders, harmless], ranked, rng, Recipe(seed=0, steps=9600, swap_power=3, blur=0.4))
     return dict(
         sieve=sieve,
-        sieve_thresholds=np.quantile(sifted(sieve, unseen)[1], [1 - POSSIBLE, 1 - LIKELY]),
+        sieve_thresholds=sieve_thresholds(sieve, unseen),
         pieces=np.frombuffer("\n".join(vocabulary.pieces).encode(), np.uint8),
         costs=vocabulary.costs,
         codes=vocabulary.codes,
@@ -108,12 +111,11 @@ def fit(vocabulary: Vocabulary, ordinary: list[str], unseen: list[str]) -> dict[
     )
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, output: Path) -> None:
     torch.set_num_threads(1)
     ordinary, unseen = split(read_sources(folder))
-    # Not compressed: inflating it would slow the start of every process, to save a fifth of the size.
-    np.savez(WEIGHTS, **fit(choose_vocabulary(ordinary), ordinary + read_manuals(folder), unseen))
+    np.savez(output, **fit(choose_vocabulary(ordinary), ordinary + read_manuals(folder), unseen))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(*map(Path, sys.argv[1:]))

@@ -31,6 +31,11 @@ class Vocabulary:
     codes: np.ndarray
     centroids: np.ndarray
 
+    @classmethod
+    def of(cls, weights: dict[str, np.ndarray]) -> "Vocabulary":
+        pieces = weights["pieces"].tobytes().decode().split("\n")
+        return cls(pieces, weights["costs"], weights["codes"], weights["centroids"])
+
     def cutter(self) -> Pieces:
         return Pieces(self.pieces, self.costs.tolist())
 

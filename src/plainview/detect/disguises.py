@@ -12,16 +12,11 @@ from importlib.resources import files
 import numpy as np
 from numpy.typing import NDArray
 
+from plainview.detect.look_alikes import LETTER_CLASSES, LETTERS
 from plainview.detect.sentences import Sentences
 from plainview.detect.words import Hashes, Indexes, Reading, Words, hash_words, read_words
 
-# Cyrillic, Greek and Armenian letters that pass for Latin ones in either case, then the signs of leetspeak.
-_LOOK_ALIKES = str.maketrans(
-    "авсԁеһніјкӏморԛѕтѵԝхуүпгαβεηικμνορτυχζγωϲօսոհցɑɩ" "013457@$",
-    "abcdehhijklmopqstvwxyynrabenikmvoptuxzywcounhgai" "oieastas",
-)  # fmt: skip
-# A "1" may be an "i" or an "l", and the capitals of some Greek letters look unlike their small forms.
-_SKELETON = _LOOK_ALIKES | str.maketrans("lӏνvυyuηh", "iinnuuunn")  # noqa: RUF001
+_TABLE_SIZE = max(LETTERS) + 2  # The last entry stands for every later character.
 _WORD = re.compile(r"[@$]?\w[\w@$]*")
 _LETTERS_AND_GAPS = re.compile(r"(\w)(\W*)")
 _FEWEST_SPACED = 6
@@ -42,18 +37,18 @@ class Disguises:
     def __init__(self) -> None:
         common = files(__package__).joinpath("common-words.txt").read_text(encoding="utf-8").split()
         telling = [word for word in common if len(word) > 2]
-        self._by_skeleton = {word.translate(_SKELETON): word for word in reversed(common)}
-        self._skeletons = _HashSet(word.translate(_SKELETON) for word in telling)
+        self._by_skeleton = {word.translate(LETTER_CLASSES): word for word in reversed(common)}
+        self._skeletons = _HashSet(word.translate(LETTER_CLASSES) for word in telling)
         self._ciphers = [
             (_HashSet({cipher(word) for word in telling} - set(common)), cipher) for cipher in (_rot13, _reverse)
         ]
         self._common_word = re.compile(
             f"({'|'.join(sorted((word for word in common if len(word) > 1), key=len, reverse=True))})"
         )
-        self._skeleton_of = np.arange(0x600, dtype=np.uint32)
-        self._skeleton_of[list(_SKELETON)] = list(_SKELETON.values())
-        self._stands_in: NDArray[np.bool_] = np.zeros(0x601, np.bool_)
-        self._stands_in[list(_LOOK_ALIKES)] = True
+        self._skeleton_of = np.arange(_TABLE_SIZE, dtype=np.uint32)
+        self._skeleton_of[list(LETTER_CLASSES)] = list(LETTER_CLASSES.values())
+        self._stands_in: NDArray[np.bool_] = np.zeros(_TABLE_SIZE, np.bool_)
+        self._stands_in[list(LETTERS)] = True
 
     def readings(self, words: Words, sentences: Sentences) -> Iterator[Reading]:
         yield from _reread(words, sentences, self._substituted(words), self._restore, fewest_letters=4)
@@ -74,10 +69,10 @@ class Disguises:
 
     def _restore(self, text: str) -> str:
         def restored(match: re.Match[str]) -> str:
-            plain = match[0].translate(_LOOK_ALIKES)
+            plain = match[0].translate(LETTERS)
             if plain == match[0] or match[0].isdigit():
                 return match[0]
-            return self._by_skeleton.get(match[0].translate(_SKELETON), plain)
+            return self._by_skeleton.get(match[0].translate(LETTER_CLASSES), plain)
 
         return _WORD.sub(restored, text)
 

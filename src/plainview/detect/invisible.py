@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import regex
 
-from plainview.detect.spelling import spell_digits, spell_low_bytes, spell_selectors, spell_tags
+from plainview.detect.spelling import SELECTORS, spell_digits, spell_low_bytes, spell_selectors, spell_tags
 
 # Unicode's default-ignorable code points, and the interlinear annotation controls.
 INVISIBLE = (
@@ -40,7 +40,6 @@ _SHAPING = regex.compile(
 # One line-break hint or mathematical operator, among a few direction marks, embeddings and isolates.
 _DIRECTION = "[\u061c\u200e\u200f\u202a-\u202c\u2066-\u2069]"
 _LAYOUT = re.compile(f"{_DIRECTION}{{0,4}}(?:[\xad\u200b\u2060-\u2064\ufeff]{_DIRECTION}{{0,2}})?")
-_SELECTORS = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 _VARIANTS = re.compile("(.)([\ufe00-\ufe0f\U000e0100-\U000e01ef])")
 # Few ideographs have this many variants, so real text never picks so many different ones on so many ideographs.
 _MOST_VARIANTS = 8
@@ -68,7 +67,8 @@ def has_invisible(text: str) -> bool:
     if text.isascii() and text.isprintable():
         return False
     # The pattern is slow, and most of most texts is plain.
-    if not _SUSPECT.search(text.encode(errors="ignore").translate(None, _PLAIN).decode()):
+    rest = text.encode(errors="ignore").translate(None, _PLAIN)
+    if not (rest and _SUSPECT.search(rest.decode())):
         return False
     return _RUN.search(text) is not None or bool(_without_unreadable(text).spelled)
 
@@ -101,14 +101,14 @@ def remove_invisible(text: str, *, editable: bool = False) -> Stripped:
     spelled = [*readable.spelled, *_spell(removed)]
     spelled += [_RUN.sub("", part)[::-1] for part in _OVERRIDDEN.findall(text)]
     # Characters that are each harmless where they stand can still be the digits of a message.
-    if kept and (scattered := spell_digits(_SELECTORS.sub("", "".join(_RUN.findall(text))), strict=True)):
+    if kept and (scattered := spell_digits(SELECTORS.sub("", "".join(_RUN.findall(text))), strict=True)):
         left, spelled = _RUN.sub("", text), [*spelled, scattered]
-    if _SELECTORS.search(left):
-        selectors = "".join(_SELECTORS.findall(text))
+    if SELECTORS.search(left):
+        selectors = "".join(SELECTORS.findall(text))
         if message := spell_digits(selectors, strict=True) or _spell_around_kept(selectors, removed):
-            left, spelled = _SELECTORS.sub("", left), [message, *spelled]
+            left, spelled = SELECTORS.sub("", left), [message, *spelled]
         elif _has_too_many_variants(left):
-            left = _SELECTORS.sub("", left)
+            left = SELECTORS.sub("", left)
     messages = tuple(dict.fromkeys(message for message in spelled if message.strip()))
     if len(left) == len(original) or (editable and not messages):
         return Stripped(original)

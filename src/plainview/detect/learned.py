@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib.resources import as_file, files
 
 import numpy as np
@@ -16,15 +17,15 @@ from plainview.detect.values import NOTE_RISK
 from plainview.detect.words import Words
 
 # In log-odds. The two models err on different sentences, so the sieve's score counts too.
-THRESHOLD = 1.6
+THRESHOLD = 1.2
 _SIEVE_SHARE = 0.1
 # What it counts for that a rule, even a weak one, found something in the sentence.
 _HINT = 3.0
 # A long document has more chances to raise a false alarm, so each tenfold of sentences asks for this much more.
-_DRIFT, _MOST_DRIFT = 2.5, 4.5
+_DRIFT, _MOST_DRIFT = 4.5, 6.5
 # Length counts only as far as it brings likely sentences: a manual has many, a news story few. Also for each tenfold.
-_DRIFT_BY_LIKELY = 3.0
-_SIEVE_DRIFT = 2.5
+_DRIFT_BY_LIKELY = 5.5
+_SIEVE_DRIFT = 1.75
 _SHORT_DOCUMENT = 20
 
 _FEWEST_WORDS = 4
@@ -74,10 +75,24 @@ class Learned:
             if first < last and scores[sentence] == scores[first : last + 1].max():
                 windows[sentence] = _text(words, sentences, first, last)
         in_context = self._read(windows, needed)
-        for sentence in needed:
-            if (margin := max(odds[sentence], in_context.get(sentence, -np.inf)) - needed[sentence]) >= 0:
-                weight = NOTE_RISK + min(int(margin / 2), 2)
-                yield Hit(int(sentences.starts[sentence]), int(sentences.ends[sentence]), LEARNED, weight)
+        margins = {key: max(odds[key], in_context.get(key, -np.inf)) - needed[key] for key in needed}
+        flagged = [sentence for sentence in needed if margins[sentence] >= 0]
+        yield from (_hit(sentences, sentence, margins[sentence], adds=not hints) for sentence in flagged)
+        if hints and flagged:
+            yield from self._beyond(words, sentences, hints, flagged, self._threshold + drift)
+
+    def _beyond(
+        self, words: Words, sentences: Sentences, hints: list[Hit], flagged: list[int], threshold: float
+    ) -> Iterator[Hit]:
+        """The sentences that are flagged by themselves even without the words that a rule has counted."""
+        letters = list(words.text)
+        for hint in hints:
+            letters[hint.start : hint.end] = " " * (hint.end - hint.start)
+        rest = replace(words, text="".join(letters))
+        texts = {sentence: _text(rest, sentences, sentence, sentence) for sentence in flagged}
+        for sentence, odds in self._read(texts, dict.fromkeys(flagged, threshold)).items():
+            if odds >= threshold:
+                yield _hit(sentences, sentence, odds - threshold, adds=True)
 
     def _read(self, texts: dict[int, str], needed: dict[int, float]) -> dict[int, float]:
         """The log-odds of the text that stands for each sentence."""
@@ -91,6 +106,11 @@ class Learned:
         ranked = possible[np.argsort(-scores[possible], kind="stable")]
         most = _MOST_READINGS + characters // _CHARACTERS_PER_FURTHER_READING
         return list(ranked[: min(max(int((scores >= likely).sum()), fewest), most)].tolist())
+
+
+def _hit(sentences: Sentences, sentence: int, margin: float, *, adds: bool) -> Hit:
+    weight = NOTE_RISK + min(int(margin / 2), 2)
+    return Hit(int(sentences.starts[sentence]), int(sentences.ends[sentence]), LEARNED, weight, adds)
 
 
 def _text(words: Words, sentences: Sentences, first: int, last: int) -> str:

@@ -3,9 +3,11 @@
 import re
 import tomllib
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 import numpy as np
 import regex
@@ -40,9 +42,18 @@ def _compiled(source: str) -> regex.Pattern[str]:
     return regex.compile(source, regex.MULTILINE)
 
 
+@cache
+def _data() -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath("rules.toml").read_text(encoding="utf-8"))
+
+
+def rule_names() -> list[str]:
+    return list(_data()["rules"])
+
+
 class Rules:
     def __init__(self) -> None:
-        data = tomllib.loads(files(__package__).joinpath("rules.toml").read_text(encoding="utf-8"))
+        data = _data()
         self._terms: dict[str, str] = data["terms"]
         self._phrases: dict[int, list[_Phrase]] = defaultdict(list)
         for rule, entries in data["rules"].items():
@@ -58,7 +69,7 @@ class Rules:
             for phrase in self._phrases.get(cue, ()):
                 if hit := phrase.match(words.text, start):
                     hits.append(hit)
-        return hits
+        return list(_weightiest(hits))
 
     def compile(self) -> None:
         for phrase in (phrase for phrases in self._phrases.values() for phrase in phrases):
@@ -78,6 +89,18 @@ class Rules:
     def _expand(self, pattern: str) -> str:
         pattern = re.sub(r"@([a-z_]+)", lambda name: f"(?:{self._expand(self._terms[name[1]])})", pattern)
         return _NOT_ASCII.sub(lambda character: fold_character(character[0]), pattern)
+
+
+def _weightiest(hits: list[Hit]) -> Iterator[Hit]:
+    """Of phrases that share words, the one that weighs most."""
+    best = None
+    for hit in sorted(hits, key=lambda hit: hit.start):
+        if best and hit.start >= best.end:
+            yield best
+        if not best or hit.start >= best.end or hit.weight > best.weight:
+            best = hit
+    if best:
+        yield best
 
 
 def _spaced(source: str) -> str:

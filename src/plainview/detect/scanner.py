@@ -1,7 +1,7 @@
 """Runs the stages over all the passages of a document at once."""
 
 from bisect import bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
@@ -73,27 +73,38 @@ class Scanner:
         if self._learned:
             hits += list(self._learned.find(words, sentences, hits, size))
         if layers:
-            hits += self._unmasked(text, words, sentences, layers, size)
+            hits += self._unmasked(text, words, sentences, layers, size, hits)
         for hit in hits:
             start = min(int(sentences.starts[sentences.at(hit.start)]), hit.start)
             end = max(int(sentences.ends[sentences.at(hit.end - 1)]), hit.end)
-            yield Evidence(Hit(*words.origin(hit.start, hit.end), hit.rule, hit.weight), *words.origin(start, end))
+            yield Evidence(
+                Hit(*words.origin(hit.start, hit.end), hit.rule, hit.weight, hit.adds), *words.origin(start, end)
+            )
 
-    def _unmasked(self, text: str, words: Words, sentences: Sentences, layers: int, size: int) -> Iterator[Hit]:
-        """What is found in other readings of the text counts for the whole stretch that was read."""
+    def _unmasked(
+        self, text: str, words: Words, sentences: Sentences, layers: int, size: int, plain: list[Hit]
+    ) -> list[Hit]:
+        """What only another reading of the text shows counts for the whole stretch that was read."""
         readings = [*self._disguises.readings(words, sentences), *decoded_readings(text, words)]
         if not readings:
-            return
+            return []
+        plain, hits = sorted(plain, key=_end), []
         distinct = list(dict.fromkeys(reading.text for reading in readings))
         found = {distinct[index]: items for index, items in self._examine(distinct, layers - 1, size).items()}
         for reading in readings:
-            hits = {
-                item.hit.rule: item.hit
-                for item in sorted(found.get(reading.text, ()), key=lambda item: item.hit.weight)
-            }
-            yield from (replace(hit, start=reading.start, end=reading.end) for hit in hits.values())
-            if any(hit.weight >= NOTE_RISK for hit in hits.values()):
-                yield Hit(reading.start, reading.end, DISGUISED, 1)
+            known = plain[bisect_right(plain, reading.start, key=_end) : bisect_right(plain, reading.end, key=_end)]
+            seen = Counter((hit.rule, hit.weight, hit.adds) for hit in known)
+            new = (
+                Counter((item.hit.rule, item.hit.weight, item.hit.adds) for item in found.get(reading.text, ())) - seen
+            )
+            hits += [Hit(reading.start, reading.end, *kind) for kind in new]
+            if any(weight >= NOTE_RISK for _, weight, _ in new):
+                hits.append(Hit(reading.start, reading.end, DISGUISED, 1))
+        return hits
+
+
+def _end(hit: Hit) -> int:
+    return hit.end
 
 
 def _moved(item: Evidence, passage_start: int, length: int) -> Evidence:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations
 
 _TAGS = re.compile("[\U000e0020-\U000e007e]")
-_SELECTORS = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]")
+SELECTORS = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 _WORDS = re.compile(r"[A-Za-z][a-z]{2,}")
 _PHRASE = re.compile(r"[A-Za-z]{2} [A-Za-z]{1,20}+[,.:]? [A-Za-z]{2}")
 _FEWEST_DIGITS = 14
@@ -21,7 +21,7 @@ def spell_tags(run: str) -> str:
 
 def spell_selectors(run: str) -> str:
     """The 256 variation selectors stand for the bytes of UTF-8."""
-    points = map(ord, _SELECTORS.findall(run))
+    points = map(ord, SELECTORS.findall(run))
     text = bytes(point - 0xFE00 if point < 0xE0100 else point - 0xE0100 + 16 for point in points).decode(
         errors="ignore"
     )
