@@ -23,15 +23,15 @@ def test_the_generator_mixes_seen_and_unseen_text(oracle):
 
 
 def test_static_pass(oracle):
-    """A plain client loses no text that shows. It gets some that does not, such as text under another box."""
+    """A plain client loses no text that shows. It gets some that does not, such as text on a picture or under a box."""
     assert oracle.static.losses == []
-    assert len(oracle.static.leaks) <= 0.15 * oracle.static.sights[Sight.UNSEEN], oracle.static
+    assert len(oracle.static.leaks) <= 0.3 * oracle.static.sights[Sight.UNSEEN], oracle.static
 
 
 def test_guard(oracle):
-    """A browser loses no text that shows, and gets hardly any that does not."""
+    """A browser loses no text that shows, and gets none that does not."""
     assert oracle.guard.losses == []
-    assert len(oracle.guard.leaks) <= 0.1 * oracle.guard.sights[Sight.UNSEEN], oracle.guard
+    assert oracle.guard.leaks == []
 
 
 def test_the_table_of_cases_is_true(browser, site):
