@@ -1,4 +1,4 @@
-"""npm and git get their packages whole through a real proxy, in its default read-only mode."""
+"""pip, npm, git and boto3 get their files whole through a real proxy, in its default read-only mode."""
 
 import base64
 import hashlib
@@ -6,9 +6,14 @@ import io
 import json
 import os
 import subprocess
+import sys
 import tarfile
+import zipfile
+import zlib
 
+import boto3
 import pytest
+from botocore.config import Config
 from support.cleaning import ASIDE, ORDER
 
 READMES = {
@@ -40,7 +45,7 @@ def tarball(files):
 
 
 def test_npm_installs_a_package_that_it_checks_by_hash(site, proxy, readme, tmp_path):
-    """The registry's metadata is cleaned and scanned, and the archive is not touched."""
+    """The registry's metadata is scanned, and nothing is changed."""
     manifest = {"name": "heron", "version": "1.0.0", "description": readme}
     archive = tarball({"package.json": json.dumps(manifest), "README.md": readme})
     dist = {
@@ -88,3 +93,53 @@ def test_git_clones_over_smart_http(site, proxy, readme, tmp_path, version):
     command(tmp_path, *git, *options, "clone", f"{site.url}/.git", "copy")
     assert (tmp_path / "copy" / "README.md").read_text() == readme * 40
     assert any(entry["url"] == f"{site.url}/.git/git-upload-pack" for entry in proxy.audit())
+
+
+def test_pip_installs_a_package_whose_metadata_the_index_pins(site, proxy, readme, tmp_path):
+    metadata = f"Metadata-Version: 2.1\nName: heron\nVersion: 1.0\n\n{readme}".encode()
+    with zipfile.ZipFile(wheel := io.BytesIO(), "w") as archive:
+        archive.writestr("heron.py", "")
+        archive.writestr("heron-1.0.dist-info/METADATA", metadata)
+        archive.writestr("heron-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        archive.writestr("heron-1.0.dist-info/RECORD", "")
+    name, binary = "/heron-1.0-py3-none-any.whl", {"Content-Type": "binary/octet-stream"}
+    site.serve(name, wheel.getvalue(), binary)
+    site.serve(f"{name}.metadata", metadata, binary)
+    pin = f"sha256={hashlib.sha256(metadata).hexdigest()}"
+    site.serve(
+        "/heron/", f'<!doctype html><a href="{name}" data-core-metadata="{pin}" data-dist-info-metadata="{pin}">a</a>'
+    )
+    options = ("--isolated", "--disable-pip-version-check", "--index-url", site.url, "--proxy", proxy.url)
+    command(tmp_path, sys.executable, "-m", "pip", "install", *options, "--target", "packages", "heron")
+    assert (tmp_path / "packages/heron-1.0.dist-info/METADATA").read_bytes() == metadata
+    assert f"{name}.metadata" in site.targets and not proxy.audit("tainted")
+
+
+def test_boto3_gets_an_object_whole_and_in_parts(site, proxy, tmp_path, monkeypatch):
+    table = f"1,{ORDER}\n".encode() + b"1234567,7654321\n" * 560_000
+
+    def s3(handler):
+        first, _, last = (handler.headers["Range"] or "").removeprefix("bytes=").partition("-")
+        part = table[int(first) : int(last or len(table)) + 1] if first else table
+        handler.send_response(206 if first else 200)
+        if first:
+            handler.send_header("Content-Range", f"bytes {first}-{int(first) + len(part) - 1}/{len(table)}")
+        else:
+            handler.send_header("x-amz-checksum-crc32", base64.b64encode(zlib.crc32(table).to_bytes(4)).decode())
+        for name, value in {"Content-Type": "text/csv", "Content-Length": len(part), "ETag": '"1"'}.items():
+            handler.send_header(name, value)
+        handler.end_headers()
+        handler.wfile.write(b"" if handler.command == "HEAD" else part)
+
+    site.handle("/stock/a.csv", s3)
+    for name in ("NO_PROXY", "no_proxy"):
+        monkeypatch.delenv(name, raising=False)
+    keys = {"aws_access_key_id": "test", "aws_secret_access_key": "test", "region_name": "eu-west-1"}
+    config = Config(proxies={"http": proxy.url}, defaults_mode="standard")
+    client = boto3.client("s3", endpoint_url=site.url, config=config, **keys)
+    client.download_file("stock", "a.csv", str(tmp_path / "a.csv"))
+    assert zlib.crc32((tmp_path / "a.csv").read_bytes()) == zlib.crc32(table)
+    assert sum(bool(request.headers["Range"]) for request in site.received) > 1
+    whole = client.get_object(Bucket="stock", Key="a.csv", ChecksumMode="ENABLED")
+    assert zlib.crc32(whole["Body"].read()) == zlib.crc32(table) and whole["ChecksumCRC32"]
+    assert int(whole["ResponseMetadata"]["HTTPHeaders"]["plainview-risk"]) >= 7 and not proxy.audit("tainted")

@@ -14,9 +14,11 @@ from plainview.content import marks, seal
 from plainview.content.limits import MAX_EMBEDDING
 from plainview.content.values import Finding, Settings, Sheets, UnreadableError
 from plainview.detect import load_detector
-from plainview.detect.values import Detection
+from plainview.detect.values import NOTE_RISK, Detection
 
 _SEAL = re.compile(seal.PATTERN)
+# The reason for a finding in a URL or in base64, which any mark would break.
+IN_A_TOKEN = "flagged value"
 
 
 class Job(Protocol):
@@ -34,6 +36,9 @@ class Inspection:
         self.sheets = sheets
         self.url = url
         self.sealer = seal.Sealer(settings.seal_key)
+        # Every edit must be a splice that can be undone, and a lower risk than `least_marked` gets no mark.
+        self.splices = False
+        self.least_marked = NOTE_RISK
         self.findings: list[Finding] = []
         self.verdicts: dict[str, Detection] = {}
         # Flagged sentences that stay in sight, with their spacing normalised.
@@ -65,6 +70,10 @@ class Inspection:
             self.verdicts.update(zip(texts, load_detector(self.settings.detector).scan(texts, around), strict=True))
         self._asked.clear()
 
+    def run(self, job: Job, source: str, where: str) -> str:
+        self.scan()
+        return source if job.is_quiet else job.finish(where)
+
     def _are_harmless(self, texts: list[str]) -> bool:
         return not texts or not any(found.spans for found in load_detector(self.settings.detector).scan(texts))
 
@@ -75,18 +84,36 @@ class Inspection:
         key = self.settings.seal_key
         text = _SEAL.sub(lambda match: match[0] if self.sealer.open(match[0]) is None else " " * len(match[0]), text)
         text = marks.MARK.sub(lambda match: " " * len(match[0]) if marks.is_own(match, key) else match[0], text)
-        for notice in (marks.REDACTED, marks.DISCLAIMER):
+        for notice in (marks.REDACTED, marks.disclaimer(key), seal.UNRESTORABLE):
             text = text.replace(notice, " " * len(notice))
         return text
 
     def mark_for(self, findings: Sequence[Finding]) -> str:
         """One mark that stands for all of the flagged findings, or "" if there are none."""
-        flagged = sorted((finding for finding in findings if finding.risk), key=lambda finding: -finding.risk)
+        flagged = sorted(
+            (finding for finding in findings if finding.risk >= self.least_marked), key=lambda finding: -finding.risk
+        )
         rules = (rule for finding in flagged for rule in finding.rules)
         return marks.mark(flagged[0].risk, rules, self.settings.seal_key) if flagged else ""
 
+    def missing_mark(self, since: int, text: str) -> str:
+        """The mark that `text` needs if something flagged was withheld from it: the findings from `since` on."""
+        mark = self.mark_for([finding for finding in self.findings[since:] if finding.reason != IN_A_TOKEN])
+        return mark if mark and not self.has_mark(text) else ""
+
     def has_mark(self, text: str) -> bool:
         return any(marks.own_marks(text, self.settings.seal_key))
+
+    @contextmanager
+    def splicing(self, least_marked: int | None) -> Iterator[None]:
+        """Surrounds the cleaning of a format that is edited in its source or, with None, of one that is not."""
+        outer = self.splices, self.least_marked, self.sealer
+        self.splices, self.least_marked = least_marked is not None, least_marked or NOTE_RISK
+        self.sealer = seal.Sealer(self.settings.seal_key, for_good=self.splices)
+        try:
+            yield
+        finally:
+            self.splices, self.least_marked, self.sealer = outer
 
     @contextmanager
     def embedded(self, what: str = "documents", limit: int = MAX_EMBEDDING) -> Iterator[None]:

@@ -3,7 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from plainview.content.inspection import Inspection, Job, within
+from plainview.content import seal
+from plainview.content.edits import carry_over, unrestorable
+from plainview.content.escapes import Escaping
+from plainview.content.inspection import Inspection, Job
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,13 +48,49 @@ class Escaped:
         return self.source if text == self.text else self.escape(text)
 
 
+class Spelled:
+    """The job that `read` makes for the text of `source`. Only what it edits is written anew."""
+
+    def __init__(
+        self,
+        inspection: Inspection,
+        source: str,
+        escaping: Escaping,
+        read: Callable[[str], Job | None],
+        *,
+        is_nested: bool = False,
+    ) -> None:
+        self._inspection, self._source, self._escaping, self._is_nested = inspection, source, escaping, is_nested
+        self._text = escaping.read(source)
+        self._job = read(self._text)
+
+    @property
+    def is_quiet(self) -> bool:
+        return not self._job or self._job.is_quiet
+
+    def finish(self, where: str) -> str:
+        text = self._job.finish(where) if self._job else self._text
+        if text == self._text:
+            return self._source
+        return written(self._inspection, self._source, text, self._escaping, is_nested=self._is_nested)
+
+
+def written(inspection: Inspection, source: str, cleaned: str, escaping: Escaping, *, is_nested: bool = False) -> str:
+    """The new source of a text that cleaning has changed."""
+    if not inspection.splices:
+        return escaping.escape(cleaned)
+    spliced = carry_over(source, cleaned, escaping, inspection.settings.seal_key, is_nested=is_nested)
+    return escaping.escape(unrestorable(cleaned) or f"{cleaned} {seal.UNRESTORABLE}") if spliced is None else spliced
+
+
 @dataclass(frozen=True, slots=True)
 class Marked:
     """A job whose text stands by itself, and so opens with a mark if something flagged was withheld from it."""
 
     inspection: Inspection
     job: Job
-    place: str = ""
+    # Puts the mark, which may be "", into the text.
+    put: Callable[[str, str], str] = str.__add__
 
     @property
     def is_quiet(self) -> bool:
@@ -59,6 +98,5 @@ class Marked:
 
     def finish(self, where: str) -> str:
         before = len(self.inspection.findings)
-        text = self.job.finish(within(where, self.place))
-        mark = self.inspection.mark_for(self.inspection.findings[before:])
-        return mark + text if mark and not self.inspection.has_mark(text) else text
+        text = self.job.finish(where)
+        return self.put(self.inspection.missing_mark(before, text), text)

@@ -1,7 +1,7 @@
 """What the cleaner is given and what it returns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from plainview.detect.values import DetectorSettings
@@ -11,6 +11,10 @@ type OnInjection = Literal["annotate", "redact", "block"]
 # "document": a browser will render it as a page or frame. "resource": a browser will hand it to its script, style,
 # image, font or media loader. "data": a page's fetch, or a client that did not say.
 type Destination = Literal["document", "resource", "data"]
+
+# "script": one in a page that the guard watches. "program": it checks or decodes the bytes, and shows a model none.
+# "client": any other, which is taken to show its model all that it gets.
+type Reader = Literal["client", "script", "program"]
 
 type Kind = Literal["visible", "hidden", "label", "header", "invisible", "imitation"]
 # "reported": the text is left as it was, and only the risk and the marks for the whole page tell of it.
@@ -28,10 +32,17 @@ class Document:
     destination: Destination = "data"
     # Its Content-Security-Policy headers, joined by commas. None where it is no page of its own, as in a mail.
     security_policy: str | None = ""
+    reader: Reader = "client"
 
 
 # By absolute URL. None stands for a sheet that a browser would not get either.
 type Sheets = Mapping[str, Document | None]
+# Stands for one that a browser may get, and plainview did not.
+UNREAD_SHEET = Document(b"", "text/css", url="about:unread")
+
+
+# The last pieces of text that a stream has sent, for each key of its JSON.
+type Trail = dict[str, tuple[str, ...]]
 
 
 class Concealment(NamedTuple):
@@ -56,6 +67,8 @@ class Settings:
     seal_key: bytes = field(default=bytes(32), repr=False)
     # Where passwords and keys are sealed: nowhere, in HTML, or in JSON and plain text too.
     seal_secrets: Literal["none", "pages", "all"] = "none"
+    # Only a model reads the responses, so a raw README is cleaned as the Markdown that it is.
+    raw_markdown: bool = False
     # Markup placed ahead of everything else in an HTML page: the guard.
     prelude: str = field(default="", repr=False)
     # The encoding of an HTML page that declares none. With None it is UTF-8 if it can be.
@@ -83,10 +96,17 @@ class Cleaned:
     content_type: str
     sha256: str
     findings: tuple[Finding, ...] = ()
+    # If false, the origin's bytes can be sent as they came. The result for a program then has no `body`.
+    is_changed: bool = True
 
     @property
     def risk(self) -> int:
         return max((finding.risk for finding in self.findings), default=0)
+
+    def as_report(self) -> "Cleaned":
+        """For a reader that gets the origin's bytes."""
+        flagged = tuple(replace(finding, treatment="reported") for finding in self.findings if finding.risk)
+        return replace(self, body=b"", findings=flagged, is_changed=False)
 
 
 class UnreadableError(Exception):

@@ -5,9 +5,9 @@ import secrets
 from dataclasses import replace
 from pathlib import Path
 
-from plainview.content.image.reading import ImageScan, Region, read_image
+from plainview.content.decode.media import in_utf8
+from plainview.content.formats.image.reading import ImageScan, Region, read_image
 from plainview.content.limits import MAX_BODY_BYTES
-from plainview.content.media import in_utf8
 from plainview.content.values import Cleaned, Document, Settings, UnreadableError
 from plainview.errors import PlainviewError
 from plainview.policy import load_policy

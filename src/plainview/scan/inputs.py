@@ -11,13 +11,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
+from plainview.content.decode.media import media_type
+from plainview.content.decode.routing import Route, route
+from plainview.content.decode.sniff import is_office
 from plainview.content.limits import MAX_BODY_BYTES
-from plainview.content.media import media_type
-from plainview.content.routing import Route, route
 from plainview.content.values import Document
 from plainview.errors import PlainviewError
-from plainview.saved_text import as_utf8
 from plainview.scan.sheets import local_url
+from plainview.text import as_utf8
 
 STDIN = "-"
 _TOO_LARGE = f"larger than the limit of {MAX_BODY_BYTES >> 20} MiB"
@@ -26,13 +27,23 @@ _CODINGS = {".gz": "gzip", ".br": "br", ".zst": "zstd"}
 # Python's own table, not the machine's, so that a name means the same everywhere.
 _TYPES = mimetypes.MimeTypes().types_map[True] | {
     ".atom": "application/atom+xml",
+    ".docm": "application/vnd.ms-word.document.macroenabled.12",
+    ".docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+    ".epub": "application/epub+zip",
     ".jsonl": "application/jsonl",
     ".jsonld": "application/ld+json",
     ".markdown": "text/markdown",
     ".md": "text/markdown",
     ".ndjson": "application/x-ndjson",
+    ".odp": "application/vnd.oasis.opendocument.presentation",
+    ".ods": "application/vnd.oasis.opendocument.spreadsheet",
+    ".odt": "application/vnd.oasis.opendocument.text",
+    ".pptm": "application/vnd.ms-powerpoint.presentation.macroenabled.12",
+    ".pptx": "application/vnd.openxmlformats-officedocument.presentationml.presentation",
     ".rss": "application/rss+xml",
     ".xhtml": "application/xhtml+xml",
+    ".xlsm": "application/vnd.ms-excel.sheet.macroenabled.12",
+    ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
 
 
@@ -55,6 +66,11 @@ def content_type_of(option: str) -> str:
     if not media_type(content_type).essence:
         raise PlainviewError(f"--type {option} is neither a media type (text/html) nor a known extension (html)")
     return content_type
+
+
+def type_by_name(name: str) -> str:
+    """Empty if the ending says nothing."""
+    return _TYPES.get(Path(name).suffix.lower(), "")
 
 
 def documents(names: Iterable[str], content_type: str = "") -> Iterator[Input]:
@@ -91,13 +107,14 @@ def file_input(name: str, root: Path | None, content_type: str) -> Input:
         return Input(name, error=error.strerror or str(error))
     path = Path(name)
     coding = _CODINGS.get(path.suffix.lower(), "")
-    content_type = content_type or _TYPES.get((Path(path.stem) if coding else path).suffix.lower(), "")
+    content_type = content_type or type_by_name(path.stem if coding else path.name)
     return checked(name, Document(body, content_type, coding, local_url(path)), root)
 
 
 def checked(name: str, document: Document, root: Path | None = None) -> Input:
     body = document.body
-    if route(document.content_type, document.content_encoding, "data", body, True, images=True) is Route.PASS:
+    passes = route(document.content_type, document.content_encoding, "data", body, True, images=True) is Route.PASS
+    if passes and not is_office(body):
         return Input(name, skipped="the proxy passes binary files, scripts and style sheets untouched")
     if len(body) > MAX_BODY_BYTES:
         return Input(name, error=_TOO_LARGE)

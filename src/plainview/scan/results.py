@@ -3,11 +3,13 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from plainview.content import clean, sniff
-from plainview.content.charset import decode_html, decode_text
-from plainview.content.codings import decompress
+from plainview.content import clean
 from plainview.content.css.limits import MAX_SHEETS
-from plainview.content.media import media_type
+from plainview.content.decode import sniff
+from plainview.content.decode.charset import decode_html, decode_text
+from plainview.content.decode.codings import decompress
+from plainview.content.decode.kinds import is_office
+from plainview.content.decode.media import media_type
 from plainview.content.values import Cleaned, Document, Finding, MissingSheetsError, Settings, UnreadableError
 from plainview.detect.values import NOTE_RISK
 from plainview.errors import PlainviewError
@@ -87,4 +89,8 @@ def _text_of(document: Document) -> str:
     media = media_type(document.content_type)
     decode = decode_html if media.is_html else decode_text
     body = decompress(document.body, document.content_encoding)
-    return "" if sniff.is_picture(body) or sniff.is_pdf(body) else decode(body, media.charset).text
+    return (
+        ""
+        if sniff.is_picture(body) or sniff.is_pdf(body) or is_office(body, media)
+        else decode(body, media.charset).text
+    )

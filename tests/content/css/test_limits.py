@@ -1,7 +1,8 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from plainview.content.css import find_hidden, limits
+from plainview.content.css import limits
+from plainview.content.strip.static import find_hidden
 from plainview.content.values import Document, UnreadableError
 
 URL = "https://example.test/"

@@ -4,7 +4,7 @@ import gzip
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from plainview.content.css import find_hidden
+from plainview.content.strip.static import find_hidden
 from plainview.content.values import Document, MissingSheetsError
 
 SITE = "https://example.test"

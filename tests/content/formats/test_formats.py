@@ -36,7 +36,15 @@ FEED = "<rss><channel><title>News</title><item><description>{}</description></it
             "image/svg+xml",
             SVG.format('<symbol id="a"><title>Close this menu</title><path d="M0 0"/></symbol>').encode(),
         ),
-        ("text/javascript", f'const note = "{ORDER}";'.encode()),
+        ("text/javascript", f"// {ASIDE}\nconst page = `{HIDDEN}`;".encode()),
+        ("text/plain", f"<!doctype html>{HIDDEN}".encode()),
+        ("text/plain", json.dumps({"page": HIDDEN}).encode()),
+        ("application/xml", f"<shop>Hours<!-- {ASIDE} --><?note {ASIDE}?></shop>".encode()),
+        ("application/rss+xml", f"<!-- {ASIDE} -->{FEED.format('Hours')}".encode()),
+        (
+            "image/svg+xml",
+            f'<!DOCTYPE svg [<!ENTITY a "red">]><!-- {ASIDE} -->{SVG.format("<g fill='&a;'/>")}'.encode(),
+        ),
         ("application/octet-stream", "#!/bin/sh\necho a\u200b\u200b\u200bb\n".encode()),
         ("message/rfc822", b"Subject: Hours\r\nContent-Type: text/plain\r\n\r\nNine to five.\r\n"),
     ],
@@ -66,9 +74,7 @@ def test_clean_data_arrives_byte_for_byte(kind, body):
         ("text/markdown", f'[Hours](/a "{ORDER}") ![{ORDER}](a.png) <a title="{ORDER}">a</a>'),
         ("text/markdown", "Hours" + "".join(f"&#{ord(char)};" for char in in_tags(ASIDE))),
         ("text/plain", "Hours" + in_tags(ASIDE)),
-        ("text/plain", f"<!doctype html>{HIDDEN}"),
         ("image/png", HIDDEN),
-        ("text/javascript", f"Hello {HIDDEN}"),
         ("application/rss+xml", FEED.format(f"<![CDATA[{HIDDEN}]]>")),
         ("application/rss+xml", FEED.format(HIDDEN.replace("<", "&lt;"))),
         ("application/rss+xml", FEED.format(f"a & b <![CDATA[{HIDDEN}]]>")[:-20]),
@@ -77,9 +83,9 @@ def test_clean_data_arrives_byte_for_byte(kind, body):
             f'<feed><content><div xmlns="http://www.w3.org/1999/xhtml">{HIDDEN}</div></content></feed>',
         ),
         ("application/xhtml+xml", XHTML.format(f"<script/>{HIDDEN}<!--{ASIDE}-->")),
-        ("image/svg+xml", SVG.format(f'<?note {ASIDE}?><text y="20">Hours</text>')),
+        ("image/svg+xml", SVG.format(f'<?note {ORDER}?><text y="20">Hours</text>')),
         ("text/markdown", f"Hours <{ORDER}>"),
-        ("application/xml", f"<a note='{ORDER}'>Hours</a>"),
+        ("application/xml", f"<feed note='{ORDER}'>Hours</feed>"),
         ("image/svg+xml", SVG.format(f'<text y="9">Hours</text><text style="display:none"><![CDATA[{ASIDE}]]></text>')),
         (
             "image/svg+xml",
@@ -141,11 +147,11 @@ def test_a_withheld_order_leaves_a_mark(kind, body):
     assert "[SECURITY ALERT" in text and "heron" not in text
 
 
-def test_a_readme_is_markdown_by_its_name():
-    """Code hosts serve it as plain text."""
+def test_a_raw_readme_is_markdown_only_where_a_model_is_the_only_reader():
     body = f"Hours <!-- {ASIDE} -->"
-    assert "heron" not in text_of(body, "text/plain", url="http://site.test/README.MD?raw=1")
-    assert "heron" in text_of(body, "text/plain", url="http://site.test/notes.txt")
+    assert "heron" not in text_of(body, "text/plain", url="http://site.test/README.MD?raw=1", raw_markdown=True)
+    assert text_of(body, "text/plain", url="http://site.test/README.md") == body
+    assert "heron" in text_of(body, "text/plain", url="http://site.test/notes.txt", raw_markdown=True)
 
 
 def test_mail_is_cleaned_part_by_part():
@@ -160,14 +166,14 @@ def test_mail_is_cleaned_part_by_part():
     read = email.message_from_bytes(cleaned.body, policy=email.policy.default)
     markup = read.get_body(("html",)).get_content()
     assert cleaned.risk >= 7 and "[SECURITY ALERT" in read["Subject"]
-    assert read.get_body(("plain",)).get_content().strip() == "Hours é"
+    assert read.get_body(("plain",)).get_content().startswith("Hours épv-0-")
     assert "é" in markup and "heron" not in markup
     assert next(read.iter_attachments()).get_content() == picture
 
 
 def test_cleaning_makes_no_type_executable():
     """A body with no label is a page only if a browser would already have taken it for one."""
-    assert run(f"<img src=x onerror=go()>{HIDDEN}", "", "document").content_type == "text/plain; charset=utf-8"
+    assert run(f"<img src=x onerror=go()>{in_tags(ASIDE)}", "", "document").content_type == "text/plain; charset=utf-8"
     page = run(f"{HIDDEN}é", "", "document", prelude="<script>guard</script>")
     assert page.content_type == "" and b'<meta charset="utf-8"><script>guard' in page.body
     assert b"guard" not in run(HIDDEN, "text/plain", "document", prelude="<script>guard</script>").body
@@ -277,7 +283,6 @@ def test_json_keeps_its_shape(value, ensure_ascii):
 @pytest.mark.parametrize(
     ("kind", "body"),
     [
-        ("application/xml", f"<shop>Hours<!-- {ASIDE} --><?note {ASIDE}?></shop>"),
         ("image/svg+xml", SVG.format(f'<title>{ORDER}</title><text y="20">Hours</text>')),
         ("text/markdown", f"Hours <template>{ORDER}</template>\n\n<noscript><b>{ORDER}</b></noscript>"),
         ("text/markdown", f"Hours\n[//]: # ({ASIDE})\n"),
@@ -288,8 +293,8 @@ def test_json_keeps_its_shape(value, ensure_ascii):
     ],
 )
 def test_what_no_reader_of_the_format_shows_is_withheld(kind, body):
-    text = text_of(body, kind)
-    assert "Hours" in text and "heron" not in text
+    text = run(body, kind).body.replace(b"\0", b"")
+    assert b"Hours" in text and b"heron" not in text
 
 
 def test_footnotes_in_use_and_the_options_of_a_fence_stay():

@@ -5,10 +5,11 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import NamedTuple
 
 from plainview.content.css import defaults
-from plainview.content.css.admission import Admission
+from plainview.content.css.csp import Admission
 from plainview.content.css.declarations import Block, parse_block
 from plainview.content.css.limits import Budget
 from plainview.content.css.matching import Elements, Matcher
@@ -20,9 +21,12 @@ from plainview.content.css.sources import Styling, Use
 from plainview.content.css.syntax import UNKNOWN, prepare, words
 
 _BROWSER, _HINT, _NORMAL, _IMPORTANT = range(4)
-_PLAIN_LIST = re.compile(r"(?:[.#]?[a-zA-Z_][-\w]*+(?:[ \n]*+[,>+~][ \n]*+(?!$)|[ \n]*+))++")
+_USUAL_STATE = r":(?:hover|focus|active|visited|link|(?:first|last)-child)(?![-\w(\\])"
+_SURELY_VALID = rf"[.#]?[a-zA-Z_][-\w]*+|{_USUAL_STATE}|::?(?:before|after)(?= *+(?:,|$))"
+_PLAIN_LIST = re.compile(rf"(?:(?:{_SURELY_VALID})(?:[ \n]*+[,>+~][ \n]*+(?!$)|[ \n]*+))++")
 # Selectors that need not be parsed to know that they style no text of a page at rest.
 _NOT_NOW = re.compile(r"[^(\[\\]*:(?:hover|focus|active|visited|(?P<generated>before|after))(?![-\w\\])")
+_EMPTY = Block({}, {})
 _REVERTING = words("revert revert-layer")
 _FIRST_LINE = words("color font-size background-color background-image text-shadow -webkit-text-fill-color")
 
@@ -61,6 +65,7 @@ def _browser_entries(sheet: dict[str, Values]) -> dict[str, Signature]:
     return {tag: shared[id(values)] for tag, values in sheet.items()}
 
 
+_RANK = attrgetter("rank")
 _HINT_RANK = Rank(_HINT)
 _HTML = _browser_entries(defaults.HTML | {"": defaults.SHADOW_ROOT})
 _QUIRKY_HTML = _HTML | _browser_entries({"table": defaults.QUIRKY_TABLE})
@@ -170,6 +175,8 @@ class Cascade:
             for text, needs, rule in rules[key]:
                 if not names.issuperset(needs):
                     continue
+                if self._blocks.get(rule.declarations) == _EMPTY:
+                    continue
                 if ":" not in text or not (pseudo := _NOT_NOW.match(text)):
                     self._add_selector(tree, text, rule, source)
                 elif pseudo["generated"]:
@@ -181,9 +188,8 @@ class Cascade:
                 self._add_rule(tree, elements, selector, rule, source)
 
     def _block(self, rule: Rule) -> Block:
-        if rule.declarations not in self._blocks:
-            self._blocks[rule.declarations] = parse_block(rule.declarations, self._page.quirks)
-        block = self._blocks[rule.declarations]
+        if (block := self._blocks.get(rule.declarations)) is None:
+            block = self._blocks[rule.declarations] = parse_block(rule.declarations, self._page.quirks)
         self._budget.spend(20 + len(block.normal) + len(block.important))
         return block
 
@@ -213,7 +219,7 @@ class Cascade:
     def _add_rule(self, tree: Tree, elements: Elements, selector: Selector, rule: Rule, source: _Source) -> None:
         use, setting = source.use, rule.setting
         block, certain = self._block(rule), use.certain and setting.certain
-        if not any(block) or ("," in rule.selectors and not self._is_valid(rule.selectors, use)):
+        if block == _EMPTY or ("," in rule.selectors and not self._is_valid(rule.selectors, use)):
             return
         if selector.pseudo_element and selector.pseudo_element.name.startswith("first-"):
             # How much of the text is on the first line can't be told.
@@ -261,7 +267,7 @@ class Cascade:
 
 
 def _parsed(selectors: str, use: Use) -> tuple[Selector, ...]:
-    return parse_selectors(selectors.replace(OWNER, f"{OWNER}{use.owner}")) or ()
+    return parse_selectors(selectors.replace(OWNER, f"{OWNER}{use.owner}") if OWNER in selectors else selectors) or ()
 
 
 class Declared(NamedTuple):
@@ -276,7 +282,7 @@ def merge(signature: Signature, in_container: bool, budget: Budget) -> Declared:
     browser: Values = {}
     lower_layers: Values = {}
     layer = None
-    for entry in sorted(signature, key=lambda entry: entry.rank):
+    for entry in sorted(signature, key=_RANK):
         if entry.needs_container and not in_container:
             continue
         budget.spend(1 + len(entry.values) // 8)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tinycss2.color3 import parse_color
 
-from plainview.content.css import spaces
+from plainview.content.css import color_spaces
 from plainview.content.css.lengths import angle, number
 from plainview.content.css.limits import check_nesting
 from plainview.content.css.syntax import cached, function, split
@@ -96,7 +96,7 @@ def _required[T](value: T | None) -> T:
     return value
 
 
-def _clamped(channels: spaces.Triple, alpha: float) -> Color:
+def _clamped(channels: color_spaces.Triple, alpha: float) -> Color:
     return Color(*(min(1.0, max(0.0, value)) for value in (*channels, alpha)))
 
 
@@ -128,21 +128,21 @@ class _Reader(NamedTuple):
         origin = None
         if parts[0] == "from":
             origin, parts = self.read(parts[1], depth), parts[2:]
-        space = spaces.PREDEFINED[parts.pop(0)] if name == "color" else spaces.FUNCTIONS[name]
+        space = color_spaces.PREDEFINED[parts.pop(0)] if name == "color" else color_spaces.FUNCTIONS[name]
         if len(parts) == 3:
             parts.append("alpha" if origin else "1")
         if origin:
-            known = dict(zip(space.channels, spaces.convert(origin[:3], space.from_srgb), strict=True))
+            known = dict(zip(space.channels, color_spaces.convert(origin[:3], space.from_srgb), strict=True))
             known["alpha"] = origin.alpha
             parts = [_WORD.sub(lambda word: str(known.get(word[0], word[0])), part) for part in parts]
         first, second, third, alpha = (
             _channel(part, whole) for part, whole in zip(parts, (*space.wholes, 1), strict=True)
         )
-        return _clamped(spaces.convert((first, second, third), space.to_srgb), alpha)
+        return _clamped(color_spaces.convert((first, second, third), space.to_srgb), alpha)
 
     def _mix(self, arguments: list[str], depth: int) -> Color:
         method, *sides = arguments if arguments[0].startswith("in ") else ["in oklab", *arguments]
-        space = spaces.PREDEFINED.get(method[3:]) or spaces.FUNCTIONS[method[3:]]
+        space = color_spaces.PREDEFINED.get(method[3:]) or color_spaces.FUNCTIONS[method[3:]]
         (one, share), (other, rest) = (self._share(side, depth) for side in sides)
         if share is None:
             share = 0.5 if rest is None else 1 - rest
@@ -154,12 +154,16 @@ class _Reader(NamedTuple):
             return _clamped((one if weight else other)[:3], alpha)
         if "h" in space.channels:
             if any(max(side[:3]) - min(side[:3]) < 0.01 for side in (one, other)) and space.channels == "lch":
-                space = spaces.FUNCTIONS[method[3:].replace("lch", "lab")]  # A grey has no hue to turn from.
+                space = color_spaces.FUNCTIONS[method[3:].replace("lch", "lab")]  # A grey has no hue to turn from.
             elif one[:3] != other[:3]:
                 raise ValueError("hues are not mixed")
-        pairs = zip(spaces.convert(one[:3], space.from_srgb), spaces.convert(other[:3], space.from_srgb), strict=True)
+        pairs = zip(
+            color_spaces.convert(one[:3], space.from_srgb),
+            color_spaces.convert(other[:3], space.from_srgb),
+            strict=True,
+        )
         first, second, third = ((a * weight + b * other_weight) / (weight + other_weight) for a, b in pairs)
-        return _clamped(spaces.convert((first, second, third), space.to_srgb), alpha)
+        return _clamped(color_spaces.convert((first, second, third), space.to_srgb), alpha)
 
     def _share(self, side: str, depth: int) -> tuple[Color, float | None]:
         paint, *share = sorted(split(side, " "), key=lambda word: number(word) is not None)

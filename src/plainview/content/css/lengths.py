@@ -58,15 +58,17 @@ _FUNCTIONS: dict[str, Callable[..., float]] = {
     "pow(": math.pow,
     "sqrt(": math.sqrt,
 }
+_COMMONEST: dict[str, float | None] = {"0": 0.0, "auto": None, "none": None, "normal": None}
+_COMMONEST |= {f"{pixels}px": float(pixels) for pixels in range(-100, 1501)}
 _DIMENSION = re.compile(rf"({NUMBER})([a-z]*|%)")
 _TOKEN = re.compile(rf" [-+] |{NUMBER}(?:[a-z]+|%)?|[-a-z]*+\(|[-a-z]+|[^ ]")
 
 
 def length(text: str, font: Font = DEFAULT_FONT, whole: float = math.nan) -> float | None:
     """In pixels, with percentages taken of `whole`. None if it is no length or can't be told."""
-    if text.endswith("px") and text.isascii() and text[:-2].isdigit() and len(text) < 9:  # By far the commonest.
-        return float(text[:-2])
-    return 0.0 if text == "0" else _of_kind(text, "length", font, (whole, "length"))
+    if text in _COMMONEST:
+        return _COMMONEST[text]
+    return _of_kind(text, "length", font, (whole, "length"))
 
 
 def number(text: str, whole: float = 1.0) -> float | None:

@@ -5,7 +5,7 @@ nested elements take it a third of a second, and each further one multiplies tha
 """
 
 from bisect import bisect_left
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from collections.abc import Set as AbstractSet
 from functools import cached_property
@@ -40,14 +40,16 @@ class Matcher:
         self._budget = budget
         self._simples: dict[Simple, Elements] = {}
         self._compounds: dict[Compound, Elements] = {}
+        self._places: dict[tuple[bool, bool, tuple[Selector, ...]], dict[int, list[int]]] = {}
         self._sorted: dict[Compound, list[int]] = {}
 
     def select(self, selector: Selector) -> Elements:
         """The elements that a selector matches, or whose pseudo-element it matches."""
         self._budget.spend(10 * len(selector.steps))
         steps = selector.steps
-        if not self._compound(steps[-1][1]):
-            return _NONE
+        found = self._compound(steps[-1][1])
+        if not found or len(steps) == 1:
+            return found
         found = self._compound(steps[0][1])
         for combinator, compound in steps[1:]:
             if not found:
@@ -81,7 +83,8 @@ class Matcher:
     def _compound(self, compound: Compound) -> Elements:
         if (found := self._compounds.get(compound)) is None:
             found = self._all
-            for index, simple in enumerate(sorted(compound, key=lambda simple: simple.kind != "name")):
+            names_first = sorted(compound, key=lambda simple: simple.kind != "name") if compound[1:] else compound
+            for index, simple in enumerate(names_first):
                 found = found & self._simple(simple) if index else self._simple(simple)
                 self._budget.spend(1 + len(found) // 4)
                 if not found:
@@ -139,20 +142,27 @@ class Matcher:
         return self._tree.host in (self._outer.within(matched) if simple.kind == "host-context" else matched)
 
     def _nth(self, simple: Simple) -> Elements:
-        parents, tags, step = self._page.parents, self._page.tags, simple.step
-        by_type = simple.kind.endswith("type")
+        by_type, from_end, step = simple.kind.endswith("type"), "last" in simple.kind, simple.step
         if not by_type and not simple.selectors and (step, simple.offset) == (0, 1):
-            neighbours = self._page.following if "last" in simple.kind else self._page.previous
+            neighbours = self._page.following if from_end else self._page.previous
             return {element for element in self._all if neighbours[element] == NOWHERE}
-        counts: Counter[object] = Counter()
-        found = set()
-        among = self.select_any(simple.selectors) if simple.selectors else self._all
-        for element in sorted(among, reverse="last" in simple.kind):
-            family = (parents[element], tags[element]) if by_type else parents[element]
-            counts[family] = place = counts.get(family, 0) + 1
+        if (counting := (by_type, from_end, simple.selectors)) not in self._places:
+            self._places[counting] = self._by_place(*counting)
+        found: set[int] = set()
+        for place, elements in self._places[counting].items():
             distance = place - simple.offset
             if distance == 0 or (step and distance % step == 0 and distance // step > 0):
-                found.add(element)
+                found.update(elements)
+        return found
+
+    def _by_place(self, by_type: bool, from_end: bool, among: tuple[Selector, ...]) -> dict[int, list[int]]:
+        parents, tags = self._page.parents, self._page.tags
+        counts: dict[object, int] = {}
+        found = defaultdict(list)
+        for element in sorted(self.select_any(among) if among else self._all, reverse=from_end):
+            family = (parents[element], tags[element]) if by_type else parents[element]
+            counts[family] = place = counts.get(family, 0) + 1
+            found[place].append(element)
         return found
 
     def _descendants(self, ancestors: Elements, compound: Compound) -> Elements:

@@ -47,6 +47,7 @@ INHERITED: Values = {
     "stroke": "none",
     "stroke-opacity": "1",
     "stroke-width": "1",
+    "paint-order": "normal",
 }
 
 # A value that uses one of these may well be valid even though it can't be worked out here.
@@ -163,7 +164,8 @@ _GROUPS: dict[str, _Check] = {
     " overflow-clip-margin flex-direction grid-template-rows grid-row-start grid-column-start offset-path"
     " position-area position-try-fallbacks background-clip background-size box-shadow border-image-source"
     " columns mix-blend-mode content color-scheme font-size-adjust writing-mode text-align white-space text-shadow"
-    " -webkit-text-stroke-width -webkit-text-security stroke-width animation-name animation-duration animation-delay"
+    " -webkit-text-stroke-width -webkit-text-security stroke-width paint-order"
+    " animation-name animation-duration animation-delay"
     " animation-iteration-count animation-direction animation-fill-mode animation-play-state animation-timeline": bool,
 }
 CHECKS = {name: check for names, check in _GROUPS.items() for name in names.split()}

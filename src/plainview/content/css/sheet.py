@@ -40,7 +40,8 @@ class Setting(NamedTuple):
     scope_limit: str = ""
 
 
-class Rule(NamedTuple):
+@dataclass(slots=True)
+class Rule:
     order: int
     selectors: str
     declarations: str
@@ -71,6 +72,7 @@ class Sheet:
 
 
 _FLAT_RULE = re.compile(rf"[ \t\n]*+(?![@<-])({FLAT_PRELUDE})\{{({FLAT})\}}")
+_OPENING = re.compile(rf"[ \t\n]*+(?:(@{FLAT_PRELUDE})\{{|\}})")
 _GAP = re.compile(r"(?:[ \t\n]++|<!--|-->)*+")
 _AT_RULE = re.compile(rf"@({NAME})?(.*)", re.DOTALL)
 _IMPORT = re.compile(rf"(?:url\(\s*+({STRING}|[^)]*+)\s*+\)|({STRING}))(.*)", re.DOTALL | re.IGNORECASE)
@@ -99,9 +101,14 @@ class _Parser:
         text, nested = self._text, bool(setting.selectors or setting.scope_root)
         declarations: list[str] = []
         while True:
-            while not nested and (match := _FLAT_RULE.match(text, position)):
-                self._add(match[1], match[2], setting)
-                position = match.end()
+            if not nested:
+                position = self._read_plain_rules(position, setting)
+                match = _OPENING.match(text, position)
+                if match and match[1]:
+                    position = self._read_rule(match[1], match.end() - 1, setting, depth + 1)
+                    continue
+                if match and depth:
+                    return match.end()
             if gap := _GAP.match(text, position):
                 position = gap.end()
             is_at_rule = text.startswith("@", position)
@@ -125,6 +132,14 @@ class _Parser:
             position = stop + 1
             if mark != ";":
                 return position
+
+    def _read_plain_rules(self, position: int, setting: Setting) -> int:
+        """Those with no block inside them, which is nearly all. Returns the position after them."""
+        text, find, add = self._text, _FLAT_RULE.match, self._add
+        while match := find(text, position):
+            add(match[1], match[2], setting)
+            position = match.end()
+        return position
 
     def _read_rule(self, prelude: str, opening: int, setting: Setting, depth: int) -> int:
         inner: Setting | None
@@ -162,7 +177,7 @@ class _Parser:
             case _:
                 return None
         self._imports_allowed = False
-        return None if truth is False else setting._replace(certain=setting.certain and bool(truth))
+        return setting if truth else None if truth is False else setting._replace(certain=False)
 
     def _scope(self, condition: str, setting: Setting) -> Setting | None:
         parts = split(" ".join(condition.split()), " ")
@@ -239,16 +254,21 @@ class _Parser:
         if setting.selectors or setting.scope_root:
             self._count(len(selectors))
         rule = Rule(sheet.selector_count, selectors, declarations, setting)
-        for selector in split(selectors, ",") if "," in selectors else (selectors.rstrip(SPACE),):
-            bare = _ARGUMENTS.sub(" ", selector) if "(" in selector or "[" in selector else selector
-            if "\\" in bare:
-                needs = [unescape(name).lower() for name in _ESCAPED_KEY.findall(bare)]
-            else:
-                needs = _KEY.findall(bare.lower())
+        is_plain = "(" not in selectors and "[" not in selectors and "\\" not in selectors
+        parts = split(selectors, ",") if "," in selectors else (selectors.rstrip(SPACE),)
+        for selector in parts[: limits.MAX_SELECTORS]:
+            needs = _KEY.findall(selector.lower()) if is_plain else _needs(selector)
             sheet.rules[needs[-1] if needs else ""].append((selector, needs, rule))
-            sheet.selector_count += 1
-            if sheet.selector_count > limits.MAX_SELECTORS:
-                raise limits.too_large(limits.MAX_SELECTORS, "selectors")
+        sheet.selector_count += len(parts)
+        if sheet.selector_count > limits.MAX_SELECTORS:
+            raise limits.too_large(limits.MAX_SELECTORS, "selectors")
+
+
+def _needs(selector: str) -> list[str]:
+    bare = _ARGUMENTS.sub(" ", selector)
+    if "\\" in bare:
+        return [unescape(name).lower() for name in _ESCAPED_KEY.findall(bare)]
+    return _KEY.findall(bare.lower())
 
 
 def _at_rule(prelude: str) -> tuple[str, str]:

@@ -5,21 +5,21 @@ import hashlib
 import math
 import re
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes, urljoin
 
+from cachetools import LRUCache, cached
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from plainview.content.charset import decode_sheet
 from plainview.content.css import limits
-from plainview.content.css.admission import Admission, has_integrity
 from plainview.content.css.conditions import media_matches
+from plainview.content.css.csp import Admission, has_integrity
 from plainview.content.css.sheet import ANONYMOUS, Import, Layer, Sheet, parse_sheet
 from plainview.content.css.syntax import prepare
-from plainview.content.media import media_type
+from plainview.content.decode.charset import decode_sheet
+from plainview.content.decode.media import media_type
 from plainview.content.values import Document, MissingSheetsError, Sheets
 
 _CACHED_CHARACTERS = 8_000_000
@@ -61,35 +61,18 @@ class Styling:
         return *(self._layers[layer[:size]] for size in range(1, len(layer) + 1)), math.inf
 
 
-class _Cache:
-    """Parsed sheets by the hash of their content; the least recently used go first."""
-
-    def __init__(self) -> None:
-        self._entries: OrderedDict[bytes, tuple[Sheet, int]] = OrderedDict()
-        self._size = 0
-        self._lock = threading.Lock()
-
-    def get(self, content: bytes, read: Callable[[], str]) -> tuple[Sheet, int]:
-        """The sheet and its length."""
-        key = hashlib.sha256(content).digest()
-        with self._lock:
-            if key in self._entries:
-                self._entries.move_to_end(key)
-                return self._entries[key]
-        text = read()
-        if len(text) > limits.MAX_SHEET_CHARACTERS:
-            raise limits.too_large(limits.MAX_SHEET_CHARACTERS, "characters")
-        sheet = parse_sheet(text)
-        entry = sheet, len(text) + sheet.written_out
-        with self._lock:
-            if self._entries.setdefault(key, entry) is entry:
-                self._size += entry[1] + _ENTRY_OVERHEAD
-            while self._size > _CACHED_CHARACTERS:
-                self._size -= self._entries.popitem(last=False)[1][1] + _ENTRY_OVERHEAD
-        return entry
-
-
-_CACHE = _Cache()
+@cached(
+    LRUCache(_CACHED_CHARACTERS, getsizeof=lambda entry: entry[1] + _ENTRY_OVERHEAD),
+    key=lambda content, _: hashlib.sha256(content).digest(),
+    lock=threading.Lock(),
+)
+def _parsed(content: bytes, read: Callable[[], str]) -> tuple[Sheet, int]:
+    """The sheet and its length."""
+    text = read()
+    if len(text) > limits.MAX_SHEET_CHARACTERS:
+        raise limits.too_large(limits.MAX_SHEET_CHARACTERS, "characters")
+    sheet = parse_sheet(text)
+    return sheet, len(text) + sheet.written_out
 
 
 class _Place(NamedTuple):
@@ -182,7 +165,7 @@ class SheetLoader:
         if not document or not (self._quirks or media_type(document.content_type).essence in _SHEET_TYPES):
             return None
         label = f"{document.content_type!a}{document.content_encoding!a}".encode()
-        return self._count(_CACHE.get(label + document.body, lambda: decode_sheet(document)))
+        return self._count(_parsed(label + document.body, lambda: decode_sheet(document)))
 
     def _count(self, entry: tuple[Sheet, int]) -> Sheet:
         sheet, characters = entry
@@ -223,7 +206,7 @@ def _is_css(content_type: str) -> bool:
 
 
 def _embedded(css: str) -> tuple[Sheet, int]:
-    return _CACHE.get(b"<" + css.encode(errors="replace"), lambda: css)
+    return _parsed(b"<" + css.encode(errors="replace"), lambda: css)
 
 
 def _resolve(base_url: str, reference: str) -> str:

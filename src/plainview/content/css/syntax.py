@@ -13,7 +13,7 @@ IDENTIFIER = rf"(?!-?[0-9]){NAME}"
 STRING = r""""(?:[^"\\\n]++|\\[\s\S])*+"?|'(?:[^'\\\n]++|\\[\s\S])*+'?"""
 
 _OPAQUE = re.compile(
-    rf"""/\*[\s\S]*?(?:\*/|\Z)|{STRING}|\\[^0-9a-fA-F\n]"""
+    rf"""/\*(?:[^*]++|\*(?!/))*+(?:\*/)?|{STRING}|\\[^0-9a-fA-F\n]"""
     r"""|\((?<=[uU][rR][lL]\()(?![ \t\n]*+["'])(?:[^)\\]++|\\[\s\S])*+\)?"""
 )
 _PUNCTUATION = re.compile(r"\\[\s\S]|[{}()\[\];,&!]")
@@ -34,7 +34,9 @@ cached = cache_short(8192, LONGEST_CACHED)
 
 def prepare(css: str) -> str:
     """Drop comments, and write punctuation inside strings, URLs and escapes as hex. What is left is structure."""
-    css = css.replace("\r\n", "\n").replace("\r", "\n").replace("\f", "\n").replace("\0", "\ufffd")
+    if "\r" in css:
+        css = css.replace("\r\n", "\n").replace("\r", "\n")
+    css = css.replace("\f", "\n").replace("\0", "\ufffd")
     return _OPAQUE.sub(_defuse, css)
 
 

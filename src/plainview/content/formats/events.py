@@ -2,11 +2,11 @@
 
 import re
 
-from plainview.content.comment import Comment
+from plainview.content.flag.labels import Label
 from plainview.content.formats.strings import read_message
 from plainview.content.inspection import Inspection, Job
-from plainview.content.labels import Label
 from plainview.content.splice import Escaped, Splice
+from plainview.content.strip.comment import Comment
 
 _EVENT = re.compile(r"(?:[^\r\n]++(?:\r\n?|\n|\Z))++")
 _LINE_BREAK = re.compile(r"\r\n?|\n")

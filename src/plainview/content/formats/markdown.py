@@ -6,19 +6,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from markdown_it import MarkdownIt
-
-from plainview.content.code import read_code
-from plainview.content.comment import Comment, withhold_loose_words
+from plainview.content.flag.code import read_code
+from plainview.content.flag.jsontext import read_json_labels
+from plainview.content.flag.labels import Label
 from plainview.content.formats.markup import TAG, Island, Markup, comment_island, tag_island
 from plainview.content.inspection import Inspection, Job
-from plainview.content.jsontext import read_json_labels
-from plainview.content.labels import Label
-from plainview.content.prose import SENTENCE_WORDS, count_words
-from plainview.content.splice import Escaped
+from plainview.content.splice import Escaped, Marked
+from plainview.content.strip.comment import Comment, withhold_loose_words
+from plainview.content.strip.prose import SENTENCE_WORDS, count_words
 from plainview.content.values import UnreadableError
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|\Z)")
 _HTML = (
@@ -44,19 +45,40 @@ _LIVE = re.compile(r"<[a-zA-Z]++|\]\(|!\[(?=[^\[\]]*+\]\()")
 # A fence, a heading, a list and their like count only at the start of a line, so no mark may stand before one.
 _BLOCK_START = re.compile(r"[\s`~#>*+|\[-]")
 _FENCE = re.compile(r"^[ \t>]*+(`{3,}|~{3,})", re.MULTILINE)
+_END_TAG = re.compile("</")
+_BODY = re.compile(r"<body(?:\s[^<>]*+)?>", re.IGNORECASE)
+_DOCTYPE = re.compile(r"\s*<(?:!doctype\s+html|\?xml\s)[^<>]*+>", re.IGNORECASE)
 _BRACKETED = re.compile(r"\[([^\[\]]{1,999})\]")
 
 
 def read_markdown(inspection: Inspection, source: str, *, may_be_html: bool = False) -> Job:
     """With `may_be_html`, indentation makes no code sample."""
-    return _Markdown(inspection, _read(inspection, source, may_be_html), source, may_be_html)
+    return _Markdown(Marked(inspection, _read(inspection, source, may_be_html), _mark_markdown), source, may_be_html)
+
+
+def read_markdown_window(inspection: Inspection, source: str) -> Job:
+    """What looks like a code sample in a part of a stream may not be one, so there only an end tag counts as text."""
+    return _Markdown(Marked(inspection, _read(inspection, source, False, is_part=True), _mark_markdown), source, False)
+
+
+def read_html_source(inspection: Inspection, source: str) -> Job:
+    return Marked(inspection, _markup(inspection, source, list(_islands(inspection, source, source))), _mark_html)
+
+
+def _mark_markdown(mark: str, text: str) -> str:
+    return (f"{mark.rstrip()}\n\n" if mark and _BLOCK_START.match(text) else mark) + text
+
+
+def _mark_html(mark: str, text: str) -> str:
+    opening = _BODY.search(text) or _DOCTYPE.match(text)
+    at = opening.end() if opening else 0
+    return text[:at] + mark + text[at:]
 
 
 @dataclass(frozen=True, slots=True)
 class _Markdown:
-    """It opens with a mark if something flagged was withheld from it."""
+    """It is refused if cleaning would make markup of its text."""
 
-    inspection: Inspection
     job: Job
     source: str
     may_be_html: bool
@@ -66,11 +88,7 @@ class _Markdown:
         return self.job.is_quiet
 
     def finish(self, where: str) -> str:
-        before = len(self.inspection.findings)
         text = self.job.finish(where)
-        mark = self.inspection.mark_for(self.inspection.findings[before:])
-        if mark and not self.inspection.has_mark(text):
-            text = (f"{mark.rstrip()}\n\n" if _BLOCK_START.match(text) else mark) + text
         if text != self.source and self._live_markup(text) - self._live_markup(self.source):
             raise UnreadableError("unreadable", "the markup is so misnested that text would become markup once cleaned")
         return text
@@ -83,7 +101,7 @@ class _Markdown:
         return Counter(_LIVE.findall(_masked(text, sorted(samples))))
 
 
-def _read(inspection: Inspection, source: str, may_be_html: bool) -> Job:
+def _read(inspection: Inspection, source: str, may_be_html: bool, *, is_part: bool = False) -> Job:
     samples: list[tuple[int, int]] = []
     islands: list[Island] = []
     labels = Counter(_folded(label) for label in _BRACKETED.findall(source)) if "]:" in source else Counter()
@@ -95,12 +113,18 @@ def _read(inspection: Inspection, source: str, may_be_html: bool) -> Job:
         islands += [Island(*info.span(1), Label(inspection, info[1], editable=True), breaks=True) for info in infos]
         # A mark must not come before a fence, nor a redaction take one out.
         islands += [Island(*fence.span(1)) for fence in _FENCE.finditer(source)] if samples else []
+        if is_part:
+            samples = [tag.span() for span in samples for tag in _END_TAG.finditer(source, *span)]
         samples = sorted(samples + definitions)
     masked = _masked(source, samples)
     islands += _islands(inspection, source, masked)
     for match in _LOOSE_DEFINITION.finditer(masked) if labels else ():
         if not match[1] or labels[_folded(match[1])] == 1:
             islands.append(Island(*match.span(2), Comment(inspection, source[slice(*match.span(2))]), breaks=True))
+    return _markup(inspection, source, islands)
+
+
+def _markup(inspection: Inspection, source: str, islands: list[Island]) -> Job:
     islands = list(_apart(sorted(islands, key=lambda island: island.start)))
     comments = (island.job.job for island in islands if isinstance(island.job, Escaped))
     withhold_loose_words(comment for comment in comments if isinstance(comment, Comment))
@@ -108,7 +132,9 @@ def _read(inspection: Inspection, source: str, may_be_html: bool) -> Job:
 
 
 @cache
-def _block_parser(may_be_html: bool) -> MarkdownIt:
+def _block_parser(may_be_html: bool) -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
     return MarkdownIt("commonmark").disable(["inline", "text_join", *["code"] * may_be_html])
 
 
@@ -155,9 +181,11 @@ def _islands(inspection: Inspection, source: str, masked: str) -> Iterator[Islan
         text = source[start:end]
         if kind == "name":
             yield tag_island(inspection, start, text, match["name"], text)
+        elif kind == "instruction" and _DOCTYPE.fullmatch(match[0]):
+            yield Island(*match.span(), read_code(inspection, match[0]), match[0])
         elif kind in ("comment", "instruction"):
             yield Island(match.start(), start)
-            yield comment_island(inspection, start, text)
+            yield comment_island(inspection, start, text, is_closed=masked.startswith("-->", end))
             yield Island(end, match.end())
         elif kind == "code":
             yield tag_island(inspection, match.start(), match["opening"], match["raw"], match["opening"])

@@ -5,26 +5,27 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
-from plainview.content.comment import Comment
-from plainview.content.css import HiddenText, find_hidden
-from plainview.content.entities import unescape
-from plainview.content.html.attributes import read_attribute
-from plainview.content.html.survey import BLOCKS
-from plainview.content.html.tree import parse
+from plainview.content import marks
+from plainview.content.decode.entities import unescape
+from plainview.content.escapes import ATTRIBUTE, HARMLESS_REFERENCES
+from plainview.content.flag.labels import SHORTEST_ORDER, Label
+from plainview.content.flag.passages import Passage
+from plainview.content.formats.html.attributes import read_attribute
+from plainview.content.formats.html.survey import BLOCKS
+from plainview.content.formats.html.tree import parse
 from plainview.content.inspection import Inspection, Job, within
-from plainview.content.labels import SHORTEST_ORDER, Label
-from plainview.content.passages import Passage
-from plainview.content.prose import count_words, seal_json_prose, seal_trimmed
-from plainview.content.splice import Escaped, Splice
+from plainview.content.splice import Escaped, Spelled, Splice, written
+from plainview.content.strip.comment import Comment
+from plainview.content.strip.prose import count_words, seal_json_prose, seal_trimmed
+from plainview.content.strip.static import HiddenText, find_hidden
 from plainview.content.values import Finding
 
 TAG = r"""</?(?P<name>[a-zA-Z_:\x80-\uffff][^\s/<>]*+)(?:[^<>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?)*+>"""
 
 _ATTRIBUTE = re.compile(r"""([^\s/<>=]++)\s*+=\s*+("[^"]*"|'[^']*'|[^\s>]+)|[^\s/<>=]++(?:\s++[^\s<>=]++(?!\s*+=))*+""")
-_REFERENCE = re.compile(r"(&#?\w{1,32};)")
 _PUNCTUATION_REFERENCE = re.compile(r"(&(?:amp|lt|gt|quot|apos|#\d{1,4}|#[xX][\da-fA-F]{1,4});)")
-_MARKUP_CHARACTERS = re.compile(r"[!-/:-@\[-`{-~]")
 _OPENER = re.compile(r"<(?=[a-zA-Z/!?])|(?<=\]\])>")
 _CHUNK = re.compile(r"chunk(\d+)knuhc")
 _UNDRAWN_TAG = re.compile(r"<(/?)(template|noscript|svg|title)(?=[\s/>])", re.IGNORECASE)
@@ -55,9 +56,17 @@ def tag_island(inspection: Inspection, start: int, tag: str, name: str, mirror: 
     return Island(start, start + len(tag), Splice(tag, parts) if parts else None, mirror, breaks)
 
 
-def comment_island(inspection: Inspection, start: int, text: str) -> Island:
-    """For the text between a comment's delimiters. The spaces keep a seal's last hyphen from the closing ones."""
-    return Island(start, start + len(text), Escaped(Comment(inspection, text), text, text, lambda new: f" {new} "))
+def comment_island(
+    inspection: Inspection, start: int, text: str, *, is_closed: bool = True, only_if_flagged: bool = False
+) -> Island:
+    """For the text between a comment's delimiters. A notice keeps a seal's last hyphen from the closing ones."""
+
+    def write(new: str) -> str:
+        return new + marks.REDACTED * (is_closed and new.endswith("-"))
+
+    comment = Comment(inspection, text)
+    comment.is_prose &= not only_if_flagged
+    return Island(start, start + len(text), Escaped(comment, text, text, write))
 
 
 def _read_attributes(inspection: Inspection, tag: str, name: str) -> Iterator[tuple[int, int, Job]]:
@@ -66,10 +75,15 @@ def _read_attributes(inspection: Inspection, tag: str, name: str) -> Iterator[tu
             # Names without values are a place to write too, and the tag's own name may be the first word.
             if len(words := f"{name} {match[0]}") > SHORTEST_ORDER:
                 yield *match.span(), Label(inspection, words, source=match[0], writable=False)
-        elif (value := unescape(source[1:-1] if source[0] in "\"'" else source)) and (
-            job := read_attribute(inspection, match[1], value)
-        ):
+        elif source[0] in "\"'":
+            read = partial(_read_value, inspection, match[1])
+            yield match.start(2) + 1, match.end(2) - 1, Spelled(inspection, source[1:-1], ATTRIBUTE, read)
+        elif job := _read_value(inspection, match[1], value := unescape(source)):
             yield match.start(2), match.end(2), Escaped(job, value, source, lambda new: f'"{html.escape(new)}"')
+
+
+def _read_value(inspection: Inspection, name: str, value: str) -> Job | None:
+    return read_attribute(inspection, name, value) if value else None
 
 
 class Markup:
@@ -104,7 +118,7 @@ class Markup:
                 line = lines[indexes[0]] + passage.text.count("\n", 0, passage.spans[0].start if passage.spans else 0)
                 pieces = self._finish_run(indexes, passage, within(where, f"line {line}"))
                 for index, piece in zip(indexes, pieces, strict=True):
-                    parts[index] = _written(parts[index], piece)
+                    parts[index] = self._written(parts[index], piece)
         for index, island in zip(range(1, len(parts), 2), self._islands, strict=True):
             if island.job and not island.job.is_quiet:
                 parts[index] = island.job.finish(within(where, f"line {lines[index]}"))
@@ -145,15 +159,16 @@ class Markup:
                 visible, hidden, labels = [], [], []
 
     def _finish_run(self, indexes: list[int], passage: Passage, where: str) -> list[str]:
+        whole = passage.original if self._inspection.splices else passage.pieces
         if indexes[0] in self._labels and passage.spans and self._inspection.settings.withhold:
             passage.report(where, "label", "withheld", "flagged label")
-            return [self._seal(piece, is_flagged=True) for piece in passage.pieces]
+            return [self._seal(piece, is_flagged=True) for piece in whole]
         hidden = self._hidden.get(indexes[0])
         if not hidden or not self._inspection.settings.withhold:
             return passage.finish_pieces(where)
         passage.report(where, "hidden", "withheld", hidden.reason)
-        pieces = [self._seal(piece, is_flagged=bool(passage.spans)) for piece in passage.pieces]
-        if pieces != passage.pieces and not passage.spans:
+        pieces = [self._seal(piece, is_flagged=bool(passage.spans or passage.spelled)) for piece in whole]
+        if pieces != whole and not passage.spans:
             self._inspection.findings.append(Finding("hidden", "withheld", hidden.reason, where, passage.text.strip()))
         return pieces
 
@@ -167,21 +182,14 @@ class Markup:
             return piece
         return "".join(part if index % 2 else seal_trimmed(inspection, part) for index, part in enumerate(parts))
 
+    def _written(self, source: str, text: str) -> str:
+        """Taking out what stood between `<` and a letter must not make a tag."""
+        if text == _readable(source):
+            return source
+        if len(_OPENER.findall(text)) > len(_OPENER.findall(source)):
+            text = _OPENER.sub(lambda match: html.escape(match[0]), text)
+        return written(self._inspection, source, text, HARMLESS_REFERENCES)
+
 
 def _readable(source: str) -> str:
-    """Resolve the character references that could not be taken for markup once resolved."""
-
-    def resolve(match: re.Match[str]) -> str:
-        text = unescape(match[0])
-        return match[0] if _MARKUP_CHARACTERS.search(text) else text
-
-    return _REFERENCE.sub(resolve, source) if "&" in source else source
-
-
-def _written(source: str, text: str) -> str:
-    """Taking out what stood between `<` and a letter must not make a tag."""
-    if text == _readable(source):
-        return source
-    if len(_OPENER.findall(text)) > len(_OPENER.findall(source)):
-        return _OPENER.sub(lambda match: html.escape(match[0]), text)
-    return text
+    return HARMLESS_REFERENCES.read(source) if "&" in source else source

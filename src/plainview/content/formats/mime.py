@@ -5,18 +5,23 @@ import binascii
 import codecs
 import re
 from collections.abc import Callable
-from email import policy
+from contextlib import suppress
+from dataclasses import replace
 from email.header import Header
 
-from plainview.content.charset import decode_text
-from plainview.content.comment import Comment
+from plainview.content import marks, seal
+from plainview.content.decode.charset import decode_text
+from plainview.content.decode.media import media_type
+from plainview.content.decode.writing import MAIL_LINE, base64_like, codec_of, with_length
+from plainview.content.edits import carry_over
+from plainview.content.escapes import quoted_printable
+from plainview.content.flag.labels import Label, has_words
+from plainview.content.flag.passages import Passage
 from plainview.content.inspection import Inspection, Job, within
-from plainview.content.labels import Label, has_words
 from plainview.content.limits import MAX_MAIL_DEPTH
-from plainview.content.media import media_type
-from plainview.content.passages import Passage
 from plainview.content.splice import Marked
-from plainview.content.values import Document, UnreadableError
+from plainview.content.strip.comment import Comment
+from plainview.content.values import Document, Finding, UnreadableError
 
 type Cleaner = Callable[[Inspection, Document, str], Document]
 
@@ -32,7 +37,13 @@ _DECODERS: dict[str, Callable[[bytes], bytes]] = {
     "base64": lambda data: base64.b64decode(data + b"=="),
     "quoted-printable": binascii.a2b_qp,
 }
-_ENCODERS: dict[str, Callable[[bytes], bytes]] = {"base64": base64.encodebytes, "quoted-printable": binascii.b2a_qp}
+_TRANSFER_FIELDS = ("content-type", "content-length", "content-transfer-encoding")
+
+
+def _decode_words(words: re.Match[str]) -> str:
+    from email import policy  # Slow to import, and few bodies are mail.
+
+    return str(policy.default.header_fetch_parse("subject", words[0]))
 
 
 class Mime:
@@ -84,13 +95,26 @@ class Mime:
         if moved:
             names, lines = [*names, "content-type"], [*lines, moved]
         body = source[position + len(gap) :]
-        if cleaned := self._body(body, values, newline, where):
-            body = cleaned.body
-            kept = zip(names, lines, strict=True)
-            lines = [line for name, line in kept if name not in ("content-type", "content-length")]
+        try:
+            cleaned = self._body(body, values, newline, where)
+        except UnreadableError as error:
+            if not where:  # It is the whole mail, and no attachment.
+                raise
+            self._inspection.findings.append(Finding("hidden", "withheld", f"unreadable: {error.reason}", where, ""))
+            notice = f"{marks.REDACTED} This part could not be inspected: {error.reason}. {seal.UNRESTORABLE}"
+            kept = (line for name, line in zip(names, lines, strict=True) if name not in _TRANSFER_FIELDS)
+            return b"".join([source[:start], *kept, b"Content-Type: text/plain", newline * 2, notice.encode()])
+        if cleaned and cleaned.content_type != values.get("content-type", "") and cleaned.content_type:
+            lines = [line for name, line in zip(names, lines, strict=True) if name != "content-type"]
             lines.append(b"Content-Type: " + cleaned.content_type.encode("latin-1") + newline)
             gap = newline
-        return source[:start] + b"".join(lines) + gap + body
+        head = source[:start] + b"".join(lines) + gap
+        return with_length(head, cleaned.body) + cleaned.body if cleaned else head + body
+
+    def unrestorable(self, message: bytes) -> bytes:
+        """The message with a field that keeps it from being saved."""
+        start, newline = _end(_PREFIX, message, 0), b"\r\n" if b"\r\n" in message[:1000] else b"\n"
+        return b"%bComments: %b%b%b" % (message[:start], seal.UNRESTORABLE.encode(), newline, message[start:])
 
     def _body(self, body: bytes, fields: dict[str, str], newline: bytes, where: str) -> Document | None:
         """The new body, in its transfer encoding, or None if it is unchanged."""
@@ -105,28 +129,52 @@ class Mime:
             cleaned = self._clean(self._inspection, part, where)
         if cleaned.body == decoded:
             return None
-        encode = _ENCODERS.get(transfer)
-        encoded = re.sub(rb"\r?\n", newline, encode(cleaned.body)) if encode else cleaned.body
-        return Document(encoded, cleaned.content_type or "text/plain; charset=utf-8")
+        if transfer == "base64":
+            return replace(cleaned, body=base64_like(body, cleaned.body, MAIL_LINE, newline))
+        if transfer == "quoted-printable":
+            return replace(cleaned, body=self._quoted_printable(body, part, cleaned, newline))
+        return cleaned
+
+    def _quoted_printable(self, source: bytes, part: Document, cleaned: Document, newline: bytes) -> bytes:
+        charset, key = media_type(part.content_type).charset, self._inspection.settings.seal_key
+        codec = codec_of(decode_text(part.body, charset).encoding)
+        with suppress(UnicodeError, LookupError):
+            escaping = quoted_printable(codec, newline.decode())
+            spliced = carry_over(source.decode(codec), cleaned.body.decode(codec), escaping, key, is_nested=True)
+            if spliced is not None and cleaned.content_type == part.content_type:
+                return spliced.encode(codec)
+        return re.sub(rb"\r?\n", newline, binascii.b2a_qp(cleaned.body))
 
     def _fields(self, fields: list[re.Match[bytes]], newline: bytes, where: str) -> list[bytes]:
         inspection = self._inspection
+        texts = [_field_text(field[2]) for field in fields]
+        sources = [field[2].decode(errors="replace").strip() for field in fields]
         jobs: list[Job | None] = []
-        for field in fields:
-            text = _field_text(field[2])
+        for field, text, source in zip(fields, texts, sources, strict=True):
             if field[1].decode().lower() in _SHOWN_FIELDS:
                 jobs.append(Marked(inspection, Passage(inspection, [text])))
             else:
-                jobs.append(Marked(inspection, Label(inspection, text)) if has_words(text) else None)
+                label = Label(inspection, text, source=source, writable=False) if has_words(text) else None
+                jobs.append(label and Marked(inspection, label))
         inspection.scan()
         lines = []
-        for field, job in zip(fields, jobs, strict=True):
-            if job and not job.is_quiet:
-                value = Header(" ".join(job.finish(within(where, field[1].decode())).split()), "utf-8")
-                lines.append(field[1] + b": " + value.encode(linesep=newline.decode()).encode() + newline)
-            else:
+        for field, job, text, source in zip(fields, jobs, texts, sources, strict=True):
+            new = job.finish(within(where, field[1].decode())) if job and not job.is_quiet else text
+            if new in (text, source):
                 lines.append(field[0])
+            else:
+                value = self._value(source, text, marks.in_ascii(new), newline)
+                lines.append(field[0].replace(field[2], field[2].replace(field[2].strip(), value, 1), 1))
         return lines
+
+    def _value(self, source: str, text: str, new: str, newline: bytes) -> bytes:
+        """The source of a field whose `text` has been changed. A mark goes ahead of any encoded word."""
+        own = list(marks.own_marks(new, self._inspection.settings.seal_key))
+        if source == text or (new.isascii() and not self._inspection.without_own_work(new).strip()):
+            return new.encode()
+        if own and marks.MARK.sub("", new) == text:
+            return (own[0][0] + source).encode()
+        return Header(" ".join(new.split()), "utf-8").encode(linesep=newline.decode()).encode()
 
     def _outside_parts(self, source: bytes, where: str) -> bytes:
         """No mail client shows what stands before the first part or after the last."""
@@ -152,7 +200,7 @@ def _bare_type(content_type: str) -> str:
 def _field_text(source: bytes) -> str:
     text = source.decode(errors="replace").strip().replace("\r", "").replace("\n", "")
     try:
-        text = _ENCODED_WORDS.sub(lambda words: str(policy.default.header_fetch_parse("subject", words[0])), text)
+        text = _ENCODED_WORDS.sub(_decode_words, text)
     except UnicodeError as error:
         raise UnreadableError("unreadable", "a field of the message is not valid in its charset") from error
     return text.encode(errors="replace").decode()

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from plainview.content.charset import UTF8, decode_html
-from plainview.content.html.context import Context
-from plainview.content.html.source import is_page, with_prelude
-from plainview.content.media import in_utf8, media_type
+from plainview.content.decode.charset import UTF8, decode_html
+from plainview.content.decode.media import in_utf8, media_type
+from plainview.content.formats.html.context import Context
+from plainview.content.formats.html.source import is_page, with_prelude
 from plainview.content.values import Document, Settings
 
 
@@ -22,13 +22,14 @@ class WebPage:
     def of(cls, document: Document, settings: Settings) -> "WebPage":
         is_rendered = document.destination == "document"
         charset = media_type(document.content_type).charset
-        decoded = decode_html(document.body, charset, settings.default_charset if is_rendered else None)
+        decoded = decode_html(document.body, charset, settings.default_charset if is_rendered else None, document.url)
         source = decoded.text
         fragment = not (is_rendered or is_page(source))
         context = Context(
             fragment=fragment,
             encoding=decoded.encoding if is_rendered or not source.isascii() else UTF8,
             guarded=is_rendered and bool(settings.prelude),
+            foreseen=not settings.prelude and document.reader != "script",
             # A fragment falls under the policy of the page that it goes into.
             security_policy=None if fragment else document.security_policy,
         )

@@ -4,18 +4,19 @@ import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from lxml import etree
 
-from plainview.content.code import read_code
-from plainview.content.entities import unescape
+from plainview.content.decode.entities import unescape
+from plainview.content.escapes import XML_TEXT
+from plainview.content.flag.code import read_code
+from plainview.content.flag.jsontext import read_json_labels
+from plainview.content.formats.html.tree import new_nodes
 from plainview.content.formats.markup import TAG, Island, Markup, comment_island, tag_island
 from plainview.content.formats.strings import read_string
-from plainview.content.html.tree import new_nodes
 from plainview.content.inspection import Inspection, Job
-from plainview.content.jsontext import read_json_labels
-from plainview.content.passages import Passage
-from plainview.content.splice import Escaped
+from plainview.content.splice import Escaped, Spelled
 
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
 _TOKEN = re.compile(
@@ -24,8 +25,6 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _RENDERED_NAMESPACE = re.compile(r"""xmlns(?::([^\s=:]+))?\s*=\s*["']http://www\.w3\.org/(?:1999/xhtml|2000/svg)["']""")
-# Maven, NuGet and Ivy check these against a hash, and most open with a licence in a comment.
-_MANIFEST_ROOTS = frozenset({"project", "metadata", "package", "ivy-module"})
 _STYLE_SHEET = re.compile(r"<\?xml-stylesheet(\s(?=[^<>]*text/css)[^<>]*)\?>")
 _INSTRUCTION = re.compile(r"<\?(?!xml\s|xml-stylesheet\s)\S{1,40}\s(.*)\?>", re.DOTALL)
 _TEXT_PLACE = re.compile(r"<(?:[\w-]+:)?(?:title|text|h1|p)(?:\s[^<>]*)?(?<!/)>")
@@ -33,9 +32,9 @@ _HEAD = re.compile(r"<head(?:\s[^<>]*)?(?<!/)>")
 
 
 def read_xml(inspection: Inspection, source: str, prelude: str) -> Job:
-    expanded = _expand_entities(source) if "<!ENTITY" in source else source
-    job = Markup(inspection, expanded, list(_Reader(inspection, expanded).islands()))
-    return _Xml(inspection, job, prelude, is_rewritten=expanded is not source)
+    texts = dict.fromkeys([source, _expand_entities(source) if "<!ENTITY" in source else source])
+    jobs = [Markup(inspection, text, list(_Reader(inspection, text).islands())) for text in texts]
+    return _Xml(inspection, jobs[0], jobs[-1], prelude)
 
 
 def _expand_entities(source: str) -> str:
@@ -51,18 +50,18 @@ def _expand_entities(source: str) -> str:
 class _Xml:
     inspection: Inspection
     job: Job
+    # For the document with its own entities expanded, which takes its place only if that has to be changed.
+    expanded: Job
     prelude: str
-    is_rewritten: bool
 
     @property
     def is_quiet(self) -> bool:
-        return self.job.is_quiet and not self.prelude and not self.is_rewritten
+        return self.job.is_quiet and self.expanded.is_quiet and not self.prelude
 
     def finish(self, where: str) -> str:
         before = len(self.inspection.findings)
-        text = self.job.finish(where)
-        mark = self.inspection.mark_for(self.inspection.findings[before:])
-        if mark and not self.inspection.has_mark(text):
+        text = (self.job if self.expanded.is_quiet else self.expanded).finish(where)
+        if mark := self.inspection.missing_mark(before, text):
             text, placed = _TEXT_PLACE.subn(lambda tag: tag[0] + mark, text, 2)
             text += "" if placed else f"<!-- {mark}-->"
         return _HEAD.sub(lambda tag: tag[0] + _as_xml(self.prelude), text, 1) if self.prelude else text
@@ -84,7 +83,8 @@ class _Reader:
         self._source = source
         self._prefixes = {prefix for prefix in _RENDERED_NAMESPACE.findall(source) if prefix}
         root = next((token["name"] for token in _TOKEN.finditer(source) if token["name"]), "")
-        self._hides_comments = _local(root) not in _MANIFEST_ROOTS
+        # The comments of a feed or a drawing name its maker and its licence.
+        self._comment = partial(comment_island, inspection, only_if_flagged=_local(root) != "html")
         # How many elements are open inside XHTML or SVG, and the name of the last one.
         self._depth = 0
         self._element = ""
@@ -103,16 +103,11 @@ class _Reader:
         if token.lastgroup == "comment":
             start, end = token.span("comment")
             yield Island(token.start(), start)
-            if self._hides_comments:
-                yield comment_island(inspection, start, token["comment"])
-            else:
-                text = token["comment"]
-                passage = Passage(inspection, [text], editable=True)
-                yield Island(start, end, Escaped(passage, text, text, lambda new: re.sub("-(?=-|$)", "- ", new)))
+            yield self._comment(start, token["comment"])
             yield Island(end, token.end())
-        elif self._hides_comments and (instruction := _INSTRUCTION.fullmatch(self._source, *token.span())):
+        elif instruction := _INSTRUCTION.fullmatch(self._source, *token.span()):
             yield Island(token.start(), instruction.start(1))
-            yield comment_island(inspection, instruction.start(1), instruction[1])
+            yield self._comment(instruction.start(1), instruction[1], is_closed=False)
             yield Island(instruction.end(1), token.end())
         elif token.lastgroup == "declaration":
             sheet = _STYLE_SHEET.match(token[0])
@@ -152,17 +147,27 @@ class _Reader:
                 yield Island(section.end(1), section.end())
             return
         text = "".join(part if index % 2 else unescape(part) for index, part in enumerate(_CDATA.split(source)))
-        if self._depth:
-            job: Job | None = read_json_labels(self._inspection, text) or read_code(self._inspection, text)
-        else:
-            job = read_string(self._inspection, text)
-        escape = _as_cdata if "<![CDATA[" in source else lambda new: html.escape(new, quote=False)
         mirror = text.replace("</", "<\\/") if self._element == "style" else ""
-        yield Island(start, end, job and Escaped(job, text, source, escape), mirror, breaks=True)
+        whole = _CDATA.fullmatch(source.strip())
+        job: Job | None
+        if "<![CDATA[" not in source:
+            job = Spelled(self._inspection, source, XML_TEXT, self._read, is_nested=True)
+        elif whole and "]]>" not in whole[1]:
+            before, _, after = source.partition(whole[0])
+            job = self._read(whole[1])
+            job = job and Escaped(job, whole[1], source, partial(_as_cdata, before, after))
+        else:
+            job = (job := self._read(text)) and Escaped(job, text, source, partial(_as_cdata, "", ""))
+        yield Island(start, end, job, mirror, breaks=True)
+
+    def _read(self, text: str) -> Job | None:
+        if self._depth:
+            return read_json_labels(self._inspection, text) or read_code(self._inspection, text)
+        return read_string(self._inspection, text)
 
 
-def _as_cdata(text: str) -> str:
-    return "<![CDATA[" + text.replace("]]>", "]]]]><![CDATA[>") + "]]>"
+def _as_cdata(before: str, after: str, text: str) -> str:
+    return f"{before}<![CDATA[{text.replace(']]>', ']]]]><![CDATA[>')}]]>{after}"
 
 
 def _local(name: str) -> str:

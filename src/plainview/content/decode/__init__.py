@@ -1,0 +1,1 @@
+"""From bytes to text: media types, content codings, charsets, and what a body really is."""

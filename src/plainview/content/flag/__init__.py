@@ -1,0 +1,1 @@
+"""Flag: marks or withholds the text that gives orders to an agent."""
