@@ -27,9 +27,44 @@ def test_domain_path_and_secure(attributes, url, goes):
 
 @pytest.mark.parametrize(("same_site", "goes"), [("Strict", [0, 0, 0]), ("", [1, 0, 0]), ("None", [1, 1, 1])])
 def test_same_site(same_site, goes):
-    cookie = parse_set_cookie(f"a=b; SameSite={same_site}", PAGE, 0)
+    cookie = parse_set_cookie(f"a=b; Secure; SameSite={same_site}", PAGE, 0)
     kinds = [("GET", NAVIGATION), ("POST", NAVIGATION), ("GET", {"Sec-Fetch-Dest": "iframe"})]
     assert [cookie.goes_with(Request.to(method, PAGE.url, sent), cross_site=True) for method, sent in kinds] == goes
+
+
+@pytest.mark.parametrize(
+    ("header", "is_kept"),
+    [
+        ("__Secure-a=b; Secure; Domain=example.test", True),
+        ("__Secure-a=b", False),
+        ("__Host-a=b; Secure; Path=/", True),
+        ("__HOST-a=b; Path=/", False),
+        ("__Host-a=b; Secure", False),
+        ("__Host-a=b; Secure; Path=/app", False),
+        ("__Host-a=b; Secure; Path=/; Domain=www.example.test", False),
+        ("a=b; SameSite=None", False),
+    ],
+)
+def test_a_prefix_or_same_site_none_needs_its_attributes(header, is_kept):
+    assert bool(parse_set_cookie(header, PAGE, 0)) == is_kept
+
+
+@pytest.mark.parametrize(
+    ("url", "header", "is_kept"),
+    [
+        ("http://www.example.test/", "b=1; Secure", False),
+        ("http://localhost/", "b=1; Secure", True),
+        ("http://www.example.test/", "a=1; Path=/app", False),
+        ("http://www.example.test/", "a=; Path=/app; Max-Age=0", False),
+        ("http://api.example.test/", "a=1; Path=/app/home; Domain=example.test", False),
+        ("http://api.example.test/", "a=1; Path=/app", True),
+        ("http://www.example.test/", "a=1; Path=/", True),
+        ("https://www.example.test/", "a=1; Path=/app", True),
+    ],
+)
+def test_plain_http_leaves_secure_cookies_alone(url, header, is_kept):
+    jar = [parse_set_cookie("a=b; Secure", PAGE, 0)]
+    assert bool(parse_set_cookie(header, Request.to("GET", url), 0, jar)) == is_kept
 
 
 @pytest.mark.parametrize("domain", ["test", "other.test", "api.example.test"])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from plainview.broker.keyring import load_keys
+from plainview.broker.keyring import Keyring, load_keys
 from plainview.errors import PlainviewError
 from plainview.policy import Request, load_policy
 
@@ -13,6 +13,14 @@ def load(folder, table=TABLE, content=b"heron-and-egret"):
     (folder / "token").write_bytes(content)
     (folder / "policy.toml").write_text(f"[[credentials]]\n{table}")
     return load_keys(load_policy(folder / "policy.toml").credentials)[0]
+
+
+def test_a_changed_file_is_read_again_and_a_broken_one_leaves_the_last_secret(tmp_path):
+    keyring, file = Keyring([load(tmp_path).credential]), tmp_path / "token"
+    for change in (lambda: file.write_text("a-second-secret"), lambda: file.write_text(""), file.unlink):
+        change()
+        keyring.refresh()
+        assert [key.value for key in (*keyring.keys, *keyring.replaced)] == ["a-second-secret", "heron-and-egret"]
 
 
 @pytest.mark.parametrize("content", [b"heron-and-egret\n", b"\xef\xbb\xbfheron-and-egret \r\n\r\n"])

@@ -1,6 +1,8 @@
 import pytest
 
+from plainview.errors import PlainviewError
 from plainview.policy.addresses import classify_address, refuse_address
+from plainview.policy.config.loading import parse_policy
 from plainview.policy.origins import Origin
 
 
@@ -34,3 +36,19 @@ def test_classification(kind, addresses):
 def test_a_looser_pattern_reaches_fewer_addresses(host, reach, address, allowed):
     decision = refuse_address(Origin("https", host, 443), reach, address)
     assert (decision and decision.code) == (None if allowed else "not-allowed")
+
+
+def test_the_refusal_of_a_fake_address_names_a_line_that_lifts_it():
+    shop = Origin("https", "shop.example.com", 443)
+    ranges = parse_policy(refuse_address(shop, "public", "198.18.0.7").policy_line).network.fake_ip_ranges
+    assert refuse_address(shop, "public", "198.19.255.1", ranges) is None
+    assert refuse_address(shop, "public", "10.0.0.1", ranges)
+    assert refuse_address(Origin("http", "router.lan", 80), "public", "198.18.0.7", ranges)
+    assert refuse_address(Origin("http", "198.18.0.7", 80), "public", "198.18.0.7", ranges)
+
+
+def test_a_fake_range_opens_no_other_kind_of_address():
+    assert refuse_address(Origin("https", "shop.example.com", 443), "public", "fd00:ec2::254", ["fc00::/7"])
+    for text in ("0.0.0.0/0", "127.0.0.0/8", "169.254.0.0/16", "clash"):
+        with pytest.raises(PlainviewError, match="fake_ip_ranges"):
+            parse_policy(f'network.fake_ip_ranges = "{text}"')

@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 
 from plainview.policy import Request, Task, load_policy
-from plainview.policy.advice import warnings_for
+from plainview.policy.config.loading import parse_policy
+from plainview.policy.config.presets import preset, preset_names
 from plainview.policy.decide import decide_download
-from plainview.policy.explain import explain
-from plainview.policy.loading import parse_policy
-from plainview.policy.patterns import OriginPattern
-from plainview.policy.presets import preset, preset_names
+from plainview.policy.explain.steps import explain
+from plainview.policy.explain.warnings import warnings_for
+from plainview.policy.urls.patterns import OriginPattern
 
 FOLDER = Path(__file__).parents[2] / "policy"
 EXPECTED = {
@@ -62,7 +62,8 @@ def test_presets_name_exact_https_hosts():
     patterns = [
         OriginPattern.parse(p) for name in preset_names() for p in preset(name).allow + preset(name).subresources
     ]
-    assert {(pattern.reach, pattern.scheme) for pattern in patterns} == {("host", "https")}
+    assert {pattern.reach for pattern in patterns} == {"host"}
+    assert {pattern.text for pattern in patterns if pattern.scheme != "https"} == set(preset("apt").allow)
 
 
 @pytest.mark.parametrize(

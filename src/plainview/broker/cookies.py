@@ -1,6 +1,7 @@
-"""A cookie, and the rules of RFC 6265 for where it goes."""
+"""A cookie, and the rules of RFC 6265bis for where it goes."""
 
 import re
+from collections.abc import Iterable
 from email.utils import mktime_tz, parsedate_tz
 from functools import cached_property
 from typing import Literal
@@ -8,19 +9,18 @@ from urllib.parse import unquote
 
 from pydantic import Field
 
-from plainview.policy.cookies import could_be_token, is_session_like, looks_random
+from plainview.policy.leaks.cookies import is_session_like
 from plainview.policy.origins import Origin, is_address
 from plainview.policy.request import Request
-from plainview.policy.sites import site_of
 from plainview.policy.task import Stored
+from plainview.policy.urls.sites import site_of
+from plainview.secrets.names import classes_of
+from plainview.secrets.randomness import could_be_token, looks_random
 
 MAX_COOKIE_CHARACTERS = 4096
 # Control characters, and bytes that were not UTF-8.
 CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _MAX_AGE_SECONDS = 400 * 86400
-_SESSION_NAME = re.compile(r"sess|(?<![a-z])sid$", re.IGNORECASE)
-# Pages repeat these on purpose, in forms and links.
-_REPEATED_NAME = re.compile(r"[cx]srf|forgery|verification|state|nonce|url|redirect|return|next", re.IGNORECASE)
 # Longer than a UUID, which may be the id of an account or a cart and stand in links.
 _MIN_UNNAMED_SECRET = 40
 _MIN_SECRET = 12
@@ -51,12 +51,20 @@ class Cookie(Stored):
     @property
     def is_private(self) -> bool:
         """No script of the page needs it, so the agent's browser never gets it."""
-        return self.http_only or bool(_SESSION_NAME.search(self.name) and not _REPEATED_NAME.search(self.name))
+        return self.http_only or (self._is_session and not self._is_repeated)
+
+    @property
+    def _is_session(self) -> bool:
+        return is_session_like(self.name, ()) and could_be_token(self.value)
+
+    @property
+    def _is_repeated(self) -> bool:
+        return "repeated_cookie" in classes_of(self.name)
 
     @cached_property
     def is_secret(self) -> bool:
         """It signs somebody in, so an echo of it must go. An echo of a language or a user's name must stay."""
-        if not self.is_private or _REPEATED_NAME.search(self.name) or len(self.value) < _MIN_SECRET:
+        if not self.is_private or self._is_repeated or len(self.value) < _MIN_SECRET:
             return False
         if is_session_like(self.name, ()):
             return could_be_token(self.value) and "@" not in unquote(self.value)
@@ -69,8 +77,7 @@ class Cookie(Stored):
         return _domain_matches(origin.host, self.domain) and (not self.secure or _is_secure(origin))
 
     def goes_with(self, request: Request, *, cross_site: bool) -> bool:
-        path, folder = request.path, self.path.removesuffix("/") + "/"
-        if not self.belongs_at(request.origin) or not (path == self.path or path.startswith(folder)):
+        if not self.belongs_at(request.origin) or not _path_matches(request.path, self.path):
             return False
         if not cross_site or self.same_site == "none":
             return True
@@ -84,13 +91,8 @@ class Cookie(Stored):
         return "; ".join([f"{self.name}={self.value}", *attributes])
 
 
-def split_cookies(header: str) -> list[tuple[str, str]]:
-    """The name of each cookie in a Cookie header, with the cookie as it was written."""
-    return [(pair.partition("=")[0].strip(), pair.strip()) for pair in header.split(";") if pair.strip()]
-
-
-def parse_set_cookie(header: str, request: Request, now: float) -> Cookie | None:
-    """None if a browser would ignore it."""
+def parse_set_cookie(header: str, request: Request, now: float, jar: Iterable[Cookie] = ()) -> Cookie | None:
+    """None if a browser that holds the cookies in `jar` would ignore it."""
     pairs = [[side.strip() for side in part.partition("=")[::2]] for part in header.split(";")]
     (name, value), attributes = pairs[0], {key.lower(): text for key, text in pairs[1:]}
     host, domain = request.origin.host, attributes.get("domain", "").lstrip(".").lower()
@@ -99,7 +101,7 @@ def parse_set_cookie(header: str, request: Request, now: float) -> Cookie | None
     if not name or CONTROL.search(header.replace("\t", " ")) or len(name) + len(value) > MAX_COOKIE_CHARACTERS:
         return None
     path = attributes.get("path", "")
-    return Cookie(
+    cookie = Cookie(
         name=name,
         value=value,
         domain=f".{domain}" if domain and not is_address(host) and "." in domain else host,
@@ -109,6 +111,35 @@ def parse_set_cookie(header: str, request: Request, now: float) -> Cookie | None
         http_only="httponly" in attributes,
         same_site=SAME_SITES.get(attributes.get("samesite", "").lower(), "lax"),
     )
+    is_for_host = not domain and path == "/"
+    return cookie if _keeps_its_promises(cookie, is_for_host) and _may_set(request.origin, cookie, jar) else None
+
+
+def _keeps_its_promises(cookie: Cookie, is_for_host: bool) -> bool:
+    """A server trusts a prefix to say how the cookie was set."""
+    name = cookie.name.lower()
+    if name.startswith("__host-") and not is_for_host:
+        return False
+    return cookie.secure or not (name.startswith(("__host-", "__secure-")) or cookie.same_site == "none")
+
+
+def _may_set(origin: Origin, cookie: Cookie, jar: Iterable[Cookie]) -> bool:
+    """Anyone on the network can answer for plain HTTP, so it can't set a secure cookie, or replace or shadow one."""
+    if _is_secure(origin):
+        return True
+    return not cookie.secure and not any(
+        old.secure and old.name == cookie.name and _overlap(old, cookie) and _path_matches(cookie.path, old.path)
+        for old in jar
+    )
+
+
+def _overlap(one: Cookie, other: Cookie) -> bool:
+    first, second = one.domain.lstrip("."), other.domain.lstrip(".")
+    return _domain_matches(first, f".{second}") or _domain_matches(second, f".{first}")
+
+
+def _path_matches(path: str, cookie_path: str) -> bool:
+    return path == cookie_path or path.startswith(cookie_path.removesuffix("/") + "/")
 
 
 def _expiry(attributes: dict[str, str], now: float) -> float | None:

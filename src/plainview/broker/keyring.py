@@ -6,17 +6,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from plainview.audit.redaction import Redactor
+import structlog
+
 from plainview.broker.cookies import CONTROL
 from plainview.broker.scrub import Watched
-from plainview.environment import secret_from_env
 from plainview.errors import PlainviewError
-from plainview.policy.credentials import Credential
-from plainview.policy.encodings import MIN_VALUE_BYTES
-from plainview.policy.sites import site_of
-from plainview.saved_text import decode_file
+from plainview.policy.config.credentials import Credential
+from plainview.policy.urls.sites import site_of
+from plainview.secrets.encodings import MIN_VALUE_BYTES
+from plainview.secrets.redaction import Redactor
+from plainview.system.environment import secret_from_env
+from plainview.text import decode_file
 
 MAX_SECRET_BYTES = 8192
+_KEPT_REPLACED = 8
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -50,15 +55,47 @@ class Key:
         return base64.b64encode(f"{self.credential.basic_user}:{self.value}".encode()).decode()
 
 
+class Keyring:
+    """A policy's secrets, which follow their files. Raises PlainviewError if one can't be read at first."""
+
+    def __init__(self, credentials: Sequence[Credential]) -> None:
+        self._stamps = {index: _stamp(one.from_file) for index, one in enumerate(credentials) if one.from_file}
+        self.keys = load_keys(credentials)
+        # These may still work, so they too must be kept from the agent.
+        self.replaced: tuple[Key, ...] = ()
+
+    def refresh(self) -> None:
+        """Read each file that has changed. One that is missing or half written leaves the last secret in use."""
+        for index, known in self._stamps.items():
+            old = self.keys[index]
+            if (stamp := _stamp(str(old.credential.from_file))) == known:
+                continue
+            self._stamps[index] = stamp
+            try:
+                new = _load(old.credential, index)
+            except PlainviewError as error:
+                log.error("secret not reloaded; the old one stays", reason=str(error))
+                continue
+            if new != old:
+                self.keys = (*self.keys[:index], new, *self.keys[index + 1 :])
+                self.replaced = (*self.replaced, old)[-_KEPT_REPLACED:]
+
+
 def load_keys(credentials: Sequence[Credential]) -> tuple[Key, ...]:
     """Read each secret, and keep it out of every log from now on. Raises PlainviewError."""
-    keys = tuple(_load(credential, f"credentials[{index}]") for index, credential in enumerate(credentials))
-    for watched in (watched for key in keys for watched in key.watched):
-        Redactor().add(watched.value, pinned=True)
-    return keys
+    return tuple(_load(credential, index) for index, credential in enumerate(credentials))
 
 
-def _load(credential: Credential, place: str) -> Key:
+def _stamp(file: str) -> tuple[int, ...]:
+    try:
+        status = Path(file).expanduser().stat()
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _load(credential: Credential, index: int) -> Key:
+    place = f"credentials[{index}]"
     if credential.from_env:
         source, value = credential.from_env, secret_from_env(credential.from_env, f"{place}.from_env")
     else:
@@ -68,7 +105,10 @@ def _load(credential: Credential, place: str) -> Key:
         value = value.strip()
     if fault := _fault(credential, value):
         raise PlainviewError(f"{place}: the secret in {source} {fault}")
-    return Key(credential, value)
+    key = Key(credential, value)
+    for watched in key.watched:
+        Redactor().add(watched.value, pinned=True)
+    return key
 
 
 def _read(file: Path, place: str) -> str:

@@ -2,20 +2,21 @@
 
 import hashlib
 import re
+import string
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from plainview.content.codings import decompress
-from plainview.policy.encodings import MIN_VALUE_BYTES, KnownValues, readings
+from plainview.content.decode.codings import decompress
+from plainview.secrets.encodings import MIN_VALUE_BYTES, KnownValues, readings
 
 # A digit of hex and of base64, so that the rest of an encoded text still decodes.
 _FILLER = b"A"
 # No spelling that is recognised takes more bytes than this for one of the secret.
 _WIDEST_SPELLING = 12
 _NOT_ASCII = re.compile(r"[^ -~]")
-_SPELLING_BYTES = bytes([*b"\0\t\r\n", *range(0x20, 0x100)])
-_LINE_BYTES = _SPELLING_BYTES.replace(b"\n", b"")
+# What escapes, hex, base64 and other charsets are written in.
+_ENCODING_BYTES = (string.ascii_letters + string.digits + "%\\&#;+/_-=\0\r\n").encode() + bytes(range(0x80, 0x100))
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,18 +69,20 @@ class Scrubber:
 class StreamScrubber:
     """Holds back the end of each chunk, where an echo may have begun.
 
-    A stream with a `stand_in` is made of lines, and each leaves as soon as it is whole. Any other keeps its length.
+    A stream with a `stand_in` is text, and each line leaves as soon as it is whole. Any other keeps its length.
     """
 
     def __init__(self, scrubber: Scrubber, stand_in: bytes | None) -> None:
         self._scrubber = scrubber
         self._stand_in = stand_in
         self._held = b""
+        spelling = _ENCODING_BYTES + "".join(secret.value for secret in scrubber.secrets).replace("+", " ").encode()
+        self._spelling = spelling.replace(b"\n", b"") if stand_in else spelling
 
     def feed(self, chunk: bytes, last: bool) -> bytes:
         data = self._scrubber.scrub(self._held + chunk, self._stand_in)
         tail = b"" if last else data[-self._scrubber.reach :]
-        cut = len(data) - len(tail) + len(tail.rstrip(_LINE_BYTES if self._stand_in else _SPELLING_BYTES))
+        cut = len(data) - len(tail) + len(tail.rstrip(self._spelling))
         self._held = data[cut:]
         return data[:cut]
 

@@ -1,25 +1,22 @@
 """The cookies that the proxy keeps for one run of a task. They are stored in the task, encrypted."""
 
 import base64
-import secrets
 import time
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Self
 
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from pydantic import Field
 
 from plainview.broker.cookies import Cookie
 from plainview.errors import PlainviewError
 from plainview.policy.task import Stored, Task
+from plainview.system.encryption import decrypt, encrypt
 from plainview.tasks import StoreError, Tasks
 
 MAX_COOKIES = 500
 KEY_NAME = "sessions"
 _FORMAT = "1:"
-_NONCE_BYTES = 12
 
 
 class Session(Stored):
@@ -52,14 +49,14 @@ NO_SESSION = Session()
 @lru_cache(maxsize=256)
 def _decrypt(key: bytes, run: str, stored: str) -> Session:
     data = base64.b64decode(stored.removeprefix(_FORMAT))
-    return Session.model_validate_json(AESGCM(key).decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], run.encode()))
+    return Session.model_validate_json(decrypt(key, data, run))
 
 
 def session_of(task: Task, key: bytes) -> Session:
     """Raises StoreError."""
     try:
         return _decrypt(key, task.run, task.session) if task.session else NO_SESSION
-    except (InvalidTag, ValueError) as error:
+    except ValueError as error:
         raise StoreError(f"the session of task {task.id} can't be read; run `plainview login --forget`") from error
 
 
@@ -70,8 +67,7 @@ def change_session(tasks: Tasks, task: Task, change: Callable[[Session], Session
     def apply(current: Task) -> Task:
         if current.run != task.run or current.status == "ended":
             return current
-        nonce, plain = secrets.token_bytes(_NONCE_BYTES), change(session_of(current, key)).model_dump_json()
-        sealed = nonce + AESGCM(key).encrypt(nonce, plain.encode(), task.run.encode())
+        sealed = encrypt(key, change(session_of(current, key)).model_dump_json().encode(), task.run)
         return current.but(session=_FORMAT + base64.b64encode(sealed).decode())
 
     return tasks.change(task.id, apply)

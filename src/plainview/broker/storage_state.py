@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, Field, ValidationError
 from plainview.broker.cookies import CONTROL, MAX_COOKIE_CHARACTERS, SAME_SITES, Cookie
 from plainview.errors import PlainviewError
 from plainview.policy.origins import canonical_host
-from plainview.saved_text import decode_file
+from plainview.text import decode_file
 
 MAX_FILE_BYTES = 64 << 20
 

@@ -3,7 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from plainview.policy.patterns import Reach
+from plainview.content.wording import A_FAULT, NO_WAY_AROUND, OWNERS_LIMIT
+from plainview.policy.urls.patterns import Reach
+
+# The codes with which a request is refused for being an action.
+REFUSED_AS_ACTIONS = ("read-only", "low-trust", "not-approved")
+_FAULTS = ("audit-failed", "incomplete", "internal-error", "overloaded", "store-unavailable", "timed-out", "too-slow")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,10 +31,19 @@ class Decision:
     # An allowed action costs one unit: of this elevation's budget, or else of the task's.
     spends: bool = False
     elevation_id: str | None = None
+    # What the agent can do in its place, if anything.
+    advice: str = ""
+    # Of a hold: the keys of the values that came from a page with less trust than their destination.
+    traced: frozenset[str] = frozenset()
 
     @property
     def allowed(self) -> bool:
         return self.verdict == "allow"
+
+    @property
+    def for_the_agent(self) -> str:
+        """What the agent should do about a refusal."""
+        return self.advice or (A_FAULT if self.code in _FAULTS else f"{OWNERS_LIMIT} {NO_WAY_AROUND}")
 
 
 def refusal(code: str, reason: str, remedy: str = "", policy_line: str = "", rule: str = "") -> Decision:

@@ -44,6 +44,15 @@ class Request:
     def query(self) -> str:
         return self.target.partition("?")[2]
 
+    @property
+    def is_top_level(self) -> bool:
+        """Whether it is for a tab. Over plain HTTP, a frame can't be told from one."""
+        return self.destination == "document" == self.headers.get("sec-fetch-dest", "document")
+
+    @property
+    def opens_socket(self) -> bool:
+        return self.headers.get("upgrade", "").lower() == "websocket"
+
     @cached_property
     def destination(self) -> Destination:
         """Browsers send Sec-Fetch-Dest only to HTTPS and loopback, so elsewhere Accept has to tell."""

@@ -1,0 +1,1 @@
+"""A policy and its decisions, put into words for people."""

@@ -1,0 +1,1 @@
+"""What may leave for which site: secrets, the open-web rule, and the task's memory."""

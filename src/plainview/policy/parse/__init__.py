@@ -1,0 +1,1 @@
+"""What a request says: its fields, its GraphQL, and whether it is a beacon or a download."""

@@ -1,0 +1,1 @@
+"""Sites, origin patterns and paths."""
