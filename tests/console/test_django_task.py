@@ -7,7 +7,7 @@ from apps.django_admin import PASSWORD, log_in, running_admin
 from playwright.sync_api import expect
 from support.proxy import running_proxy
 
-from plainview.console.door import find_link
+from plainview.console.address import find_link
 
 POLICY = """
 mode = "action"
@@ -42,12 +42,12 @@ def test_log_in_edit_and_delete(browser):
         agent.locator("#result_list").get_by_role("link", name="Egrets").click()
         assert "Egrets" in titles() and not proxy.audit("held")
 
-        agent.locator("a.deletelink").click()
-        agent.get_by_role("button", name="Yes").click(no_wait_after=True)
+        agent.locator("a.deletelink").click(no_wait_after=True)
         held = console.locator(".held")
         expect(held).to_contain_text("deletion", timeout=30_000)
         assert "Egrets" in titles()
         held.get_by_role("button", name="Approve").click()
+        agent.get_by_role("button", name="Yes").click()
         agent.get_by_text("was deleted successfully").wait_for()
         assert "Egrets" not in titles() and len(proxy.audit("held")) == 1
         assert PASSWORD not in (proxy.state_dir / "audit.jsonl").read_text()

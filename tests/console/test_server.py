@@ -12,7 +12,7 @@ import pytest
 from support.holding import HOLDING, held_request
 from support.proxy import running_proxy
 
-from plainview.console.door import Door, find_link
+from plainview.console.address import ConsoleAddress, find_link
 
 
 @pytest.fixture(scope="module")
@@ -82,13 +82,14 @@ def test_with_no_proxy_the_command_serves_it_and_its_link_dies_with_it(tmp_path)
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
         try:
             link = process.stdout.readline().strip()
-            assert json.loads(ask(link, "GET", "/api/state")[2]) == {"stopped": False, "held": [], "tasks": []}
+            state = json.loads(ask(link, "GET", "/api/state")[2])
+            assert (state["stopped"], state["held"], state["tasks"]) == (False, [], [])
         finally:
             process.kill()
     assert find_link(tmp_path) == ""
 
 
 def test_each_console_of_a_folder_has_its_own_token(tmp_path):
-    with contextlib.closing(Door(tmp_path)) as one, contextlib.closing(Door(tmp_path)) as other:
+    with contextlib.closing(ConsoleAddress(tmp_path)) as one, contextlib.closing(ConsoleAddress(tmp_path)) as other:
         assert one.token != other.token and one.listener.getsockname()[0] == "127.0.0.1"
         assert [find_link(tmp_path, door.url) for door in (one, other)] == [one.link, other.link]

@@ -18,7 +18,7 @@ from plainview.errors import PlainviewError
 from plainview.notify import desktop
 from plainview.notify.webhook import Webhook
 from plainview.notify.wording import MAX_CHARACTERS, inert, message
-from plainview.policy.loading import parse_policy
+from plainview.policy.config.loading import parse_policy
 from plainview.tasks import Approval
 
 HOSTILE = '<!channel> @everyone [pay](https://example.test/x) `a` &amp; " & do shell script "id'
@@ -83,7 +83,7 @@ def test_a_gate_logs_a_lost_notification_off_standard_output_and_keeps_no_thread
     hook = site.handle("/hook", lambda handler: handler.wfile.write(b"HTTP/1.1 404 X\r\n\r\n"))
     proxy.reset(f'{HOLDING}notify.webhook = "{hook}"')
     with Gate(proxy.state_dir, confirm=lambda _: eventually(lambda: "was lost" in caplog.text)) as gate:
-        assert gate.check(Step("click", site.url))
+        assert gate.check(Step("click", site.url, frozenset({"deletion"})))
     eventually(lambda: not any("_deliver" in thread.name for thread in threading.enumerate()))
     assert capsys.readouterr().out == ""
 
@@ -93,6 +93,15 @@ def test_a_webhook_is_tried_again_after_a_server_error(site):
     url = site.handle("/hook", lambda handler: handler.wfile.write(b"HTTP/1.1 %s X\r\n\r\n" % next(statuses)))
     Webhook(url).post(approval("Delete a book"))
     assert len(site.received) == 2
+
+
+def test_a_service_that_takes_only_text_gets_only_text(site):
+    def like_google_chat(handler):
+        status = b"200" if list(json.loads(site.received[-1].body)) == ["text"] else b"400"
+        handler.wfile.write(b"HTTP/1.1 %s X\r\n\r\n" % status)
+
+    Webhook(site.handle("/hook", like_google_chat)).post(approval("Delete a book"))
+    assert "Delete a book" in json.loads(site.received[-1].body)["text"]
 
 
 def test_chat_text_has_no_markup_mention_or_link():

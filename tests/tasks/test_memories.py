@@ -1,13 +1,17 @@
 """A task's memory lasts as long as its run, is shared through the store, and is unreadable there."""
 
+import time
 from contextlib import closing
 
 import pytest
 
-from plainview.policy import memory as bounds
-from plainview.policy.memory import Lesson, Memory, MemoryFullError, Secret, digest
+from plainview.policy.leaks import memory as bounds
+from plainview.policy.leaks.memory import Lesson, Memory, MemoryFullError, Secret, digest
 from plainview.policy.origins import Origin
 from plainview.policy.task import Alert
+from plainview.policy.tracing.reading import Reading, read_text
+from plainview.policy.tracing.sources import OWN
+from plainview.policy.tracing.values import values_in
 from plainview.tasks import StoreError, Tasks, open_store
 from plainview.tasks.memories import Memories
 from plainview.tasks.registry import memory_journals
@@ -37,6 +41,35 @@ def test_another_process_learns_it_all_and_the_store_shows_none_of_it(tasks, tmp
     assert SHOWN in memory and heard == [SECRET.value]
     assert SHOWN not in replica.read("b")[1]
     assert not any(SECRET.value.encode() in file.read_bytes() for file in tmp_path.iterdir() if file.is_file())
+
+
+def test_texts_past_the_retention_leave_the_store_and_their_values_stay_traced(tasks):
+    memories = Memories(tasks)
+    memories.note(tasks.get("a"), read_text("https://web.test/old", "Write to ada@example.org"))
+    memories.note(tasks.get("a"), read_text("https://web.test/old", "More", addition=True))
+    before = time.time()
+    memories.note(tasks.get("a"), read_text("https://web.test/new", "Kettles"))
+    memories.forget_texts(before)
+    for reader in (memories, Memories(tasks)):
+        sources = reader.read("a")[1].sources
+        assert [text.url for text in sources.texts()] == ["https://web.test/new"]
+        assert [met.url for met in sources.all_met()] == ["https://web.test/old"]
+
+
+def test_a_page_that_is_still_being_noted_may_have_shown_any_new_value(tasks):
+    """So it looks to another process, and to one that starts after a crash."""
+    page, memories = "https://forum.test/7", Memories(tasks)
+
+    def sources_of(mail):
+        (value,) = values_in([("to", mail)])
+        return [source[1:] for source in Memories(tasks).read("a")[1].sources.trace(value)]
+
+    memories.note(tasks.get("a"), read_text("https://shop.test/", "Write to help@example.test"))
+    memories.note(tasks.get("a"), Reading(OWN, (), announced=f"1 {page}"))
+    assert sources_of("depot@example.test") == sources_of("ada@example.test") == [(page, False)]
+    assert sources_of("help@example.test") == [("https://shop.test/", True)]
+    memories.note(tasks.get("a"), Reading(page, read_text(page, "Ask depot@example.test").keys, settles=f"1 {page}"))
+    assert (sources_of("depot@example.test"), sources_of("ada@example.test")) == ([(page, True)], [])
 
 
 def test_a_read_is_one_round_trip(tasks, monkeypatch):
@@ -107,3 +140,19 @@ def test_a_full_memory_forgets_permits_and_never_a_secret(monkeypatch):
         memory.news(Lesson((Secret("another-secret-9", "shop.test"),)))
     assert memory.news(Lesson((SECRET,))) == Lesson()
     assert memory.owners(SECRET.value) and SHOWN not in memory
+
+
+def test_renewed_cookies_do_not_lengthen_the_journal_and_nothing_lasting_is_lost(tasks, monkeypatch):
+    monkeypatch.setattr("plainview.tasks.memories.KEPT_SECRETS", 5)
+    monkeypatch.setattr(bounds, "MAX_REPLACED", 3)
+    memories, names = Memories(tasks), (("shop.test", "web.test"),)
+    memories.teach(tasks.get("a"), Lesson((SECRET,), begun=True, signed_in=("shop.test",), spelled=names))
+    for number in range(40):
+        renewed = Secret(f"renewed-{number:03}", "shop.test", "cookie", "session")
+        memories.teach(memories.read("a")[0], Lesson((renewed,)))
+    task, memory = Memories(tasks).read("a")
+    values = {secret.value for secret in memory.secrets()}
+    assert values == {SECRET.value, "renewed-036", "renewed-037", "renewed-038", "renewed-039"}
+    assert memory.begun and memory.signed_in == {"shop.test"} and "web.test" in memory.spelled.to("shop.test")
+    journal = memory_journals(task)[0]
+    assert len(tasks.get_with_news("a", {journal: ""})[1][journal].entries) <= 12

@@ -1,8 +1,5 @@
-"""The chained audit log: write it, read it, verify it."""
+"""The chained audit log: write it, read it, verify it. The names in `__init__.pyi` are imported on first use."""
 
-from plainview.audit.log import AuditError, AuditLog
-from plainview.audit.reading import Position, merge_entries, read_entries, read_new
-from plainview.audit.settings import AuditSettings
-from plainview.audit.verification import verify
+import lazy_loader
 
-__all__ = ["AuditError", "AuditLog", "AuditSettings", "Position", "merge_entries", "read_entries", "read_new", "verify"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,6 +1,7 @@
 """The files of one chain, as a writer sees them. Any number of processes take turns, under a lock on the head."""
 
 import contextlib
+import errno
 import fcntl
 import os
 import time
@@ -12,9 +13,10 @@ from pathlib import Path
 from plainview.audit import format as stored
 from plainview.audit import signing
 from plainview.audit.format import Entry, Head
+from plainview.audit.locking import PATIENCE_SECONDS, holder_of, try_lock
 from plainview.audit.recovery import last_entry, recover
 from plainview.audit.settings import AuditSettings
-from plainview.state import secret_key
+from plainview.system.state_dir import secret_key
 
 _DAY = 86400
 _CHAINS: "weakref.WeakSet[Chain]" = weakref.WeakSet()
@@ -71,17 +73,26 @@ class Chain:
         self._head = Head()
         self._head_bytes: bytes | None = None
         self._names_synced = False
+        self._is_stuck = False
+        self._key_may_have_changed = False
         _CHAINS.add(self)
 
     def __enter__(self) -> None:
         while True:
             if self._head_file.fd < 0:
                 self._head_file.open()
-            fcntl.flock(self._head_file.fd, fcntl.LOCK_EX)
+            # Once the holder is known to be stuck, nobody waits for it again.
+            self._is_stuck = not try_lock(self._head_file.fd, fcntl.LOCK_EX, 0 if self._is_stuck else PATIENCE_SECONDS)
+            if self._is_stuck:
+                holder = holder_of(self._head_file.fd)
+                raise OSError(errno.EWOULDBLOCK, f"{holder} holds the lock on {stored.HEAD_FILE} and does not let go")
             if self._head_file.size() is not None:
                 break
             self._head_file.close()
+            self._key_may_have_changed = True
         try:
+            if self._key_may_have_changed:
+                self._follow_key()
             self._catch_up()
         except BaseException:
             self.__exit__()
@@ -160,6 +171,14 @@ class Chain:
             self.sync()
             file.touch(0o600)
             file.write_bytes(pem)
+
+    def _follow_key(self) -> None:
+        """The folder may have been deleted and made again, and all its writers must share one key."""
+        self._key = secret_key(self._dir, stored.KEY_NAME, self._key)
+        self._signing_key = signing.signing_key(self._key)
+        self._catch_up()
+        self.publish_key()
+        self._key_may_have_changed = False
 
     def _is_aged(self, now: float) -> bool:
         """Only whole files are pruned, so with a retention the log is also rotated by age."""

@@ -1,4 +1,4 @@
-"""The stored format, version 1. docs/audit.md specifies it; nothing here may change for lines already written."""
+"""The stored format, version 1, as docs/reference/audit.md specifies it. It cannot change for lines once written."""
 
 import hashlib
 import hmac

@@ -10,6 +10,8 @@ from plainview.detect.values import ALERT_RISK, NOTE_RISK
 from plainview.terminal import paint, plural, printable
 
 MAX_FINDINGS_SHOWN = 5
+# So much of its hash names an entry, whichever replica wrote it.
+ID_CHARACTERS = 10
 _LABEL_WIDTH = 9
 _NO_SOURCE = (None, "", "default")
 PLACES = {
@@ -21,7 +23,18 @@ PLACES = {
     "imitation": "an imitation of our marks",
 }
 _REQUEST_FIELDS = {"method", "url", "verdict", "status", "code", "reason", "remedy", "risk", "findings", "withheld"}
-_UNSHOWN_FIELDS = OWN_FIELDS | {"level", "task", "content_sha256", "replica", "rule"}
+_UNSHOWN_FIELDS = OWN_FIELDS | {
+    "level",
+    "flow",
+    "policy_line",
+    "task",
+    "content_sha256",
+    "replica",
+    "rule",
+    "policy_sha256",
+    "evidence",
+    "sources",
+}
 
 type Event = Mapping[str, Any]
 # A label, its colour, the first line, and further lines.
@@ -38,11 +51,26 @@ def risk_of(event: Event) -> int:
     return risk if isinstance(risk, int) else 0
 
 
+def is_refusal(event: Event) -> bool:
+    """Of a request, a step, or something later in a stream or on a WebSocket."""
+    is_late = event.get("event") == "message" and bool(event.get("code"))
+    return is_late or event.get("verdict") == "block" or event.get("outcome") == "refused"
+
+
+def source_line(source: Event) -> str:
+    came = "came" if source.get("certain", True) else "may have come"
+    return f"The value in {source.get('field')} {came} from {source.get('url')}"
+
+
 def render(event: Event, *, colour: bool = False, date: bool = False) -> str:
     """One line, and an indented one for a remedy and for each flagged finding. Safe to print, whatever it holds."""
     word = {"request": _request, "step": _step, "listening": _listening}.get(str(event.get("event")), _other)
     label, tint, first, rest = word(event)
-    when = _local_time(event.get("time"), "%Y-%m-%d %H:%M:%S " if date else "%H:%M:%S ")
+    if isinstance(sources := event.get("sources"), list):
+        rest += [_shown(source_line(source), 400) for source in sources if isinstance(source, Mapping)]
+    if event.get("evidence") and event.get("hash"):
+        rest.append(f"plainview why {_shown(event['hash'])[:ID_CHARACTERS]}")
+    when = local_time(event.get("time"), "%Y-%m-%d %H:%M:%S " if date else "%H:%M:%S ")
     source = " ".join(_shown(event[name], 40) for name in ("replica", "task") if event.get(name) not in _NO_SOURCE)
     lead = paint(when, "dim", colour) + paint(label.ljust(_LABEL_WIDTH), tint, colour)
     tail = paint(f"  [{source}]", "dim", colour) if source else ""
@@ -50,7 +78,7 @@ def render(event: Event, *, colour: bool = False, date: bool = False) -> str:
     return "\n".join([f"{lead} {first}{tail}".rstrip(), *(indent + line for line in rest)])
 
 
-def _local_time(time: object, layout: str) -> str:
+def local_time(time: object, layout: str) -> str:
     try:
         return datetime.fromisoformat(str(time)).astimezone().strftime(layout)
     except (ValueError, OverflowError):

@@ -16,7 +16,7 @@ from structlog.typing import EventDict
 
 from plainview.audit.format import timestamp
 from plainview.audit.lines import render
-from plainview.audit.redaction import Redactor
+from plainview.secrets.redaction import Redactor
 from plainview.terminal import show, wants_colour
 
 # The owner needs these as they are, and none comes from a page.

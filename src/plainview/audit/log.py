@@ -2,15 +2,17 @@
 
 import contextlib
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
 from plainview.audit.chain import Chain
+from plainview.audit.evidence import Evidence
 from plainview.audit.format import OWN_EVENTS, OWN_FIELDS, RESUMED, Entry
-from plainview.audit.redaction import Redactor
 from plainview.audit.settings import AuditSettings
 from plainview.errors import PlainviewError
-from plainview.state import prepare_state_dir
+from plainview.secrets.redaction import Redactor
+from plainview.system.state_dir import prepare_state_dir
 
 
 class AuditError(OSError):
@@ -30,7 +32,8 @@ class AuditLog:
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._unsigned = False
-        state_dir = prepare_state_dir(state_dir)
+        self.state_dir = state_dir = prepare_state_dir(state_dir)
+        self.evidence = Evidence(state_dir, settings)
         try:
             with contextlib.ExitStack() as on_failure:
                 self._chain = Chain(state_dir, settings)
@@ -79,15 +82,23 @@ class AuditLog:
             self._unsigned = False
         return checkpoint
 
-    def keep_tended(self) -> None:
-        """Until it is closed, sign the log's end and apply the retention even while nothing is appended."""
+    def keep_tended(self, forget: Callable[[float], None] = lambda before: None) -> None:
+        """Until it is closed, sign the log's end and apply the retention even while nothing is appended.
+
+        `forget` deletes what is kept elsewhere and is older than the time that it is given.
+        """
 
         def tend() -> None:
+            self._prune_evidence()
             while not self._closed.wait(self._settings.checkpoint_seconds):
                 with contextlib.suppress(OSError), self._lock:  # Appends report a full disk.
                     if not self._closed.is_set():
                         with self._chain:
                             self._chain.tend()
+                if self._settings.retention_days is not None:
+                    with contextlib.suppress(PlainviewError):
+                        forget(self._settings.oldest_kept())
+                self._prune_evidence()
 
         threading.Thread(target=tend, daemon=True).start()
 
@@ -99,6 +110,10 @@ class AuditLog:
                 self.checkpoint()
         with self._lock:
             self._chain.close()
+
+    def _prune_evidence(self) -> None:
+        with contextlib.suppress(OSError):
+            self.evidence.prune()
 
     def _resume(self) -> None:
         if self._missed:

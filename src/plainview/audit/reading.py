@@ -18,33 +18,43 @@ class Position:
     offset: int = 0
 
 
-def read_entries(state_dir: Path) -> Iterator[Entry]:
-    """Every entry, oldest first and one at a time, rotated files included. A folder without a log has none."""
-    return (entry for entry, _ in read_new(state_dir))
+def read_entries(state_dir: Path, about: str = "") -> Iterator[Entry]:
+    """Every entry, oldest first and one at a time, rotated files included. A folder without a log has none.
+
+    A line that lacks the word `about` is not even parsed.
+    """
+    return (entry for entry, _ in read_new(state_dir, about=about))
 
 
-def read_new(state_dir: Path, after: Position | None = None) -> Iterator[tuple[Entry, Position]]:
+def read_new(state_dir: Path, after: Position | None = None, about: str = "") -> Iterator[tuple[Entry, Position]]:
     """The entries past `after`, each with the position to ask from next time. It holds across rotation."""
-    after = after or Position()
+    return ((entry, position) for _, entry, position in read_lines(state_dir, after, about))
+
+
+def read_lines(
+    state_dir: Path, after: Position | None = None, about: str = ""
+) -> Iterator[tuple[bytes, Entry, Position]]:
+    """As `read_new`, with each entry's line as it is stored."""
+    after, word = after or Position(), about.encode(errors="replace")
     while True:
         with snapshot(state_dir := state_dir.expanduser()) as log:
             try:
-                for entry, after in _entries_past(log, after):  # noqa: B020 (a retry goes on from the last one)
-                    yield entry, after
+                for line, entry, after in _entries_past(log, after, word):  # noqa: B020 (a retry goes on from the last one)
+                    yield line, entry, after
                 return
             except FileNotFoundError:
                 if archives(state_dir) == log.archives:  # Else one was pruned under us.
                     raise
 
 
-def _entries_past(log: Snapshot, start: Position) -> Iterator[tuple[Entry, Position]]:
+def _entries_past(log: Snapshot, start: Position, word: bytes) -> Iterator[tuple[bytes, Entry, Position]]:
     for _, file, size in log.files(start.seq):
         _seek(file, start)
         offset = file.tell()
         for line in lines(file, size):
-            entry = parse_entry(line) if line.endswith(b"\n") else None
+            entry = parse_entry(line) if word in line and line.endswith(b"\n") else None
             if entry and entry["seq"] > start.seq:
-                yield entry, Position(entry["seq"], offset)
+                yield line, entry, Position(entry["seq"], offset)
             offset += len(line)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from plainview.audit.format import CHECKPOINT, OPENED, Entry
-from plainview.audit.lines import risk_of
+from plainview.audit.lines import is_refusal, risk_of
 from plainview.audit.reading import Position, merge_entries, read_new
 from plainview.detect.values import NOTE_RISK
 
@@ -32,19 +32,23 @@ class Selection:
             return False
         if self.url.lower() not in str(entry.get("url", "")).lower():
             return False
-        if self.blocked and (entry.get("verdict") == "block" or entry.get("outcome") == "refused"):
+        if self.blocked and is_refusal(entry):
             return True
         return risk_of(entry) >= NOTE_RISK if self.flagged else not self.blocked
 
 
+def replica_names(state_dirs: Sequence[Path]) -> dict[str, Path]:
+    short_names = len({folder.name for folder in state_dirs}) == len(state_dirs)
+    return {folder.name if short_names else str(folder): folder for folder in state_dirs}
+
+
 def select(state_dirs: Sequence[Path], selection: Selection, last: int | None, follow: bool) -> Iterator[Entry]:
     """The matching entries of these logs in order of time, or their `last` few; with `follow`, then each new one."""
-    short_names = len({folder.name for folder in state_dirs}) == len(state_dirs)
-    folders = {folder.name if short_names else str(folder): folder for folder in state_dirs}
+    folders = replica_names(state_dirs)
     positions = dict.fromkeys(folders, Position())
 
     def new_in(name: str) -> Iterator[Entry]:
-        for entry, position in read_new(folders[name], positions[name]):
+        for entry, position in read_new(folders[name], positions[name], "" if follow else selection.task or ""):
             positions[name] = position
             if selection(entry):
                 yield entry

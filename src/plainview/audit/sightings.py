@@ -10,7 +10,7 @@ from plainview.audit.format import Entry
 from plainview.audit.reading import read_entries
 from plainview.errors import PlainviewError
 from plainview.policy import addresses
-from plainview.policy.suggest import Sighting
+from plainview.policy.explain.suggest import Sighting
 
 _SIGHTING = TypeAdapter(Sighting)
 _NAMES = [field.name for field in fields(Sighting)]

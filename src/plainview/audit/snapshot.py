@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from plainview.audit import format as stored
+from plainview.audit.locking import PATIENCE_SECONDS, try_lock
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +50,8 @@ def snapshot(state_dir: Path) -> Iterator[Snapshot]:
         with contextlib.ExitStack() as locked:
             with contextlib.suppress(FileNotFoundError):
                 head_file = locked.enter_context((state_dir / stored.HEAD_FILE).open("rb"))
-                fcntl.flock(head_file, fcntl.LOCK_SH)
+                # A holder that is stuck writes nothing, so the files are then read without the lock.
+                try_lock(head_file.fileno(), fcntl.LOCK_SH, PATIENCE_SECONDS)
                 head = head_file.read(stored.HEAD_BYTES)
             with contextlib.suppress(FileNotFoundError):
                 active = stack.enter_context((state_dir / stored.LOG_FILE).open("rb"))

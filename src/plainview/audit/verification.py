@@ -11,7 +11,7 @@ from plainview.audit import signing
 from plainview.audit.format import Entry, Head
 from plainview.audit.snapshot import Snapshot, lines, snapshot
 from plainview.errors import PlainviewError
-from plainview.state import KEY_BYTES
+from plainview.system.state_dir import KEY_BYTES
 
 MAX_PROBLEMS = 20
 

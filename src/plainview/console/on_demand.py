@@ -7,15 +7,15 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from plainview.console.door import Door
+from plainview.console.address import ConsoleAddress
 
 _RESTART_SECONDS = 2
 
 
 @contextlib.contextmanager
-def console_on_demand(state_dir: Path, store_url: str | None = None) -> Iterator[Door]:
+def console_on_demand(state_dir: Path, store_url: str | None = None) -> Iterator[ConsoleAddress]:
     """Needs a running event loop."""
-    with contextlib.closing(Door(state_dir)) as door:
+    with contextlib.closing(ConsoleAddress(state_dir)) as door:
         starter = _Starter(door, state_dir, store_url or "")
         try:
             yield door
@@ -24,7 +24,7 @@ def console_on_demand(state_dir: Path, store_url: str | None = None) -> Iterator
 
 
 class _Starter:
-    def __init__(self, door: Door, state_dir: Path, store_url: str) -> None:
+    def __init__(self, door: ConsoleAddress, state_dir: Path, store_url: str) -> None:
         self._door, self._state_dir, self._store_url = door, state_dir, store_url
         self._loop = asyncio.get_running_loop()
         self._process: subprocess.Popen[bytes] | None = None

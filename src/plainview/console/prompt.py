@@ -14,34 +14,47 @@ from plainview.audit.selection import select as select_entries
 from plainview.console.answers import Choice, settle
 from plainview.errors import PlainviewError
 from plainview.tasks import Approval
-from plainview.tasks.held import held_facts, held_rows, time_left
+from plainview.tasks.approvals import Lasts
+from plainview.tasks.held import held_facts, held_rows, lasting_in_words, time_left
 from plainview.tasks.owner import Owner
+from plainview.tasks.reviews import under_review
 from plainview.terminal import paint, printable, show, wants_colour
 
 REVIEWED_ENTRIES = 40
 _POLL_SECONDS = 0.2
-_QUESTION = "[a]pprove, [d]eny, [p]ause and review, or [s]kip? "
-_CHOICES: tuple[Choice, ...] = ("approve", "deny", "pause")
+_QUESTION = "[a]pprove once, for the [t]ask or al[w]ays; [d]eny, [p]ause and review, or [s]kip? "
+_CHOICES: dict[tuple[str, ...], tuple[Choice, Lasts]] = {
+    ("a", "approve", "once"): ("approve", "once"),
+    ("t", "task"): ("approve", "task"),
+    ("w", "always"): ("approve", "always"),
+    ("d", "deny"): ("deny", "once"),
+    ("p", "pause"): ("pause", "once"),
+}
 
 
 def say(text: str) -> None:
     show(text, sys.stdout)
 
 
-def show_held(held: Approval) -> None:
+def show_held(held: Approval, fate: str = "") -> None:
     colour = wants_colour(sys.stdout)
     say(f"{paint(held.id, 'yellow', colour)}  {printable(held.summary)}")
-    for name, value in [*held_rows(held), ("task", f"{held.task} ({time_left(held)})")]:
+    for name, value in [*held_rows(held), ("task", f"{held.task} ({fate or time_left(held)})")]:
         say(f"  {paint(name.ljust(8), 'dim', colour)}{printable(value)}")
     say("")
 
 
-def answer(owner: Owner, state_dir: Path, approval_id: str, choice: Choice) -> None:
-    held = settle(owner, approval_id, choice)
+def answer(owner: Owner, state_dir: Path, approval_id: str, choice: Choice, lasts: Lasts = "once") -> None:
+    held = settle(owner, approval_id, choice, lasts)
     say(f"{'Approved' if choice == 'approve' else 'Denied'} {held.id}: {printable(held.summary)}")
+    if choice == "approve" and lasts != "once":
+        say(printable(lasting_in_words(held)))
     if choice == "pause":
         for entry in select_entries([state_dir], Selection(task=held.task), REVIEWED_ENTRIES, follow=False):
             say(render(entry, colour=wants_colour(sys.stdout)))
+        say("")
+        for withdrawn in under_review(owner.store, owner.task(held.task)):
+            show_held(withdrawn, "not sent")
         say(f"The task is paused. Its whole log: plainview audit show --task {held.task}")
         say(f"To let it go on: plainview task resume {held.task}")
 
@@ -76,13 +89,13 @@ def ask_about_each(owner: Owner, state_dir: Path) -> None:
         show_held(held)
         try:
             if choice := _ask(owner, held):
-                answer(owner, state_dir, held.id, choice)
+                answer(owner, state_dir, held.id, *choice)
         except PlainviewError as error:
             say(printable(str(error)))
         say("")
 
 
-def _ask(owner: Owner, held: Approval) -> Choice | None:
+def _ask(owner: Owner, held: Approval) -> tuple[Choice, Lasts] | None:
     print(_QUESTION, end="", flush=True)
     while any(waiting.id == held.id for waiting in owner.approvals.pending()):
         if not select.select([sys.stdin], [], [], _POLL_SECONDS)[0]:
@@ -92,7 +105,7 @@ def _ask(owner: Owner, held: Approval) -> Choice | None:
         typed = line.decode(errors="replace").strip().lower()
         if typed in ("s", "skip"):
             return None
-        if choice := next((choice for choice in _CHOICES if typed in (choice, choice[0])), None):
+        if choice := next((choice for words, choice in _CHOICES.items() if typed in words), None):
             return choice
         print(_QUESTION, end="", flush=True)
     say("\nIt was answered elsewhere, or withdrawn.")

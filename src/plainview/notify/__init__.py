@@ -10,7 +10,7 @@ from structlog.typing import FilteringBoundLogger
 from plainview.audit import AuditLog
 from plainview.notify import desktop
 from plainview.notify.webhook import Webhook
-from plainview.policy.notify import Notify
+from plainview.policy.config.notify import Notify
 from plainview.tasks import Approval
 
 MAX_QUEUED = 200

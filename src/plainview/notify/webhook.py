@@ -5,22 +5,23 @@ import hmac
 import http.client
 import json
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from http import HTTPStatus
 from typing import Self
 
-from plainview.audit.redaction import Redactor
-from plainview.environment import secret_from_env
 from plainview.errors import PlainviewError
 from plainview.notify.wording import message
-from plainview.policy.notify import Notify, checked_webhook
+from plainview.policy.config.notify import Notify, checked_webhook
 from plainview.policy.origins import split_url
+from plainview.secrets.redaction import Redactor
+from plainview.system.environment import secret_from_env
 from plainview.tasks import Approval
 from plainview.tasks.held import held_facts
 
 FORMAT_VERSION = 1
 TIMEOUT_SECONDS = 10
 RETRY_SECONDS = (0.5, 2)
-_TOO_MANY_REQUESTS = 429
 
 
 @dataclass(frozen=True)
@@ -46,17 +47,20 @@ class Webhook:
         text = message(held)
         # Slack, Mattermost and Google Chat show `text`; Discord shows `content`.
         payload = {"version": FORMAT_VERSION, "event": "held", "text": text, "content": text}
-        body = json.dumps(payload | {"approval": held_facts(held)}).encode()
-        for pause in RETRY_SECONDS:
-            with contextlib.suppress(OSError, http.client.HTTPException):
-                status = self._send(body)
-                if status < 500 and status != _TOO_MANY_REQUESTS:
-                    break
-            time.sleep(pause)
-        else:
-            status = self._send(body)
+        status = self._deliver(payload | {"approval": held_facts(held)})
+        if status == HTTPStatus.BAD_REQUEST:  # Google Chat takes no field that it does not know.
+            status = self._deliver({"text": text})
         if status >= 300:
             raise OSError(f"it answered with status {status}")
+
+    def _deliver(self, payload: Mapping[str, object]) -> int:
+        body = json.dumps(payload).encode()
+        for pause in RETRY_SECONDS:
+            with contextlib.suppress(OSError, http.client.HTTPException):
+                if (status := self._send(body)) < 500 and status != HTTPStatus.TOO_MANY_REQUESTS:
+                    return status
+            time.sleep(pause)
+        return self._send(body)
 
     def _send(self, body: bytes) -> int:
         headers = {"Content-Type": "application/json", "User-Agent": "plainview"}

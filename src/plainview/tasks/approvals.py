@@ -4,27 +4,30 @@ import hashlib
 import hmac
 import json
 import time
-from typing import Any, Literal
+from collections.abc import Callable
+from typing import Any, Literal, get_args
 
 from plainview.errors import PlainviewError
-from plainview.policy.body import multipart_pieces
-from plainview.policy.describe import telling_headers
+from plainview.policy.config.grants import Grant
+from plainview.policy.explain.describe import telling_headers
+from plainview.policy.parse.multipart import without_boundary
 from plainview.policy.request import Request
 from plainview.policy.task import Alert, Stored, Task
-from plainview.tasks.store import Store
+from plainview.system import clock
+from plainview.tasks.registry import Tasks
+from plainview.tasks.stores.store import Store
 
 MAX_HELD_PER_TASK = 50
 # Clients give up long before people answer, so a request can still be approved, and retried, this much later.
 LATE_SECONDS = 600
 POLL_SECONDS = 0.1
-REFUSALS = {
-    "denied": "Its owner denied it.",
-    "gone": "It was withdrawn, or its one approval has been used.",
-    "pending": "Nobody answered in time.",
-    "crowded": f"{MAX_HELD_PER_TASK} requests are already waiting.",
-}
+RENEW_SECONDS = 2
+_SILENCE_SECONDS = 15
+ACCESS = "request_access"
 
 type Answer = Literal["approved", "denied"]
+type Lasts = Literal["once", "task", "always"]
+LASTS: tuple[Lasts, ...] = get_args(Lasts.__value__)
 
 
 class Approval(Stored):
@@ -34,7 +37,8 @@ class Approval(Stored):
     task: str
     run: str
     fingerprint: str
-    state: Literal["pending", "approved", "denied"] = "pending"
+    # An answer has been accepted, and what it grants is being written, while this is "answered".
+    state: Literal["pending", "answered", "approved", "denied"] = "pending"
     created: float
     # The client is refused at `deadline`. Until `expires`, an approval still serves its retry.
     deadline: float
@@ -48,6 +52,21 @@ class Approval(Stored):
     triggered_by_url: str | None = None
     trust_level: str
     alerts: tuple[Alert, ...] = ()
+    # For each traced value, its `field` and the `url` where the task first met it.
+    sources: tuple[dict[str, Any], ...] = ()
+    # The keys of those that need approval.
+    traced: tuple[str, ...] = ()
+    # What the answers `task` and `always` grant. With none, they approve once.
+    grants: tuple[Grant, ...] = ()
+    # When the process that waits for the answer last said so. A killed one can't say that it has left.
+    heard: float | None = None
+    # See system/clock.py.
+    clock: str = ""
+
+    @property
+    def is_for_access(self) -> bool:
+        """The agent asks for the grants themselves, so even `once` gives them to the task."""
+        return self.method == ACCESS
 
     def log_fields(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("task", "method", "url", "reason", "summary")}
@@ -64,15 +83,16 @@ class Approvals:
     def fingerprint(self, task: Task, request: Request, subject: str) -> str:
         """Keyed, since a plain hash would let anyone who reads the store guess at a password in the body."""
         headers = dict(telling_headers(request), origin=request.headers.get("origin"))
-        if pieces := multipart_pieces(request):  # A client draws a new boundary for its retry.
+        if pieces := without_boundary(request):  # A client draws a new boundary for its retry.
             headers["content-type"] = None
         body = [hashlib.sha256(piece).hexdigest() for piece in pieces or [request.body]]
         facts = json.dumps([task.run, subject, request.method, request.url, request.is_message, headers, body])
         return hmac.digest(self._store.secret("approvals"), facts.encode(), "sha256").hex()
 
     def pending(self) -> list[Approval]:
-        """Oldest first."""
-        return sorted((held for held in self._all() if held.state == "pending"), key=lambda held: held.created)
+        """Oldest first, each as it stands now."""
+        waiting = (self._up_to_date(held) for held in self._all() if held.state == "pending")
+        return sorted(waiting, key=lambda held: held.created)
 
     def ask(self, approval: Approval) -> Approval:
         """File the request, or return the identical one that is already waiting or approved."""
@@ -86,28 +106,38 @@ class Approvals:
             twin = _live(document)
             filed = approval if not twin or twin.state == "denied" else twin
             if filed.state == "pending":
-                filed = filed.but(deadline=approval.deadline, expires=approval.expires)
-            return filed.model_dump_json()
+                filed = filed.but(deadline=approval.deadline, expires=approval.expires, heard=approval.heard)
+            return _stored(filed)
 
         self._store.update(_key(approval), file)
         return filed
 
-    def answer(self, approval_id: str, answer: Answer) -> Approval:
-        """Raises PlainviewError unless that request is still waiting."""
+    def answer(self, approval_id: str, answer: Answer, first: Callable[[Approval], None] = lambda _: None) -> Approval:
+        """Only the first answer counts. `first` runs before the request goes on, and if it raises, the request waits.
+
+        Raises PlainviewError unless that request is still waiting.
+        """
         gone = PlainviewError(f"no request with the id {approval_id!r} is waiting; see `plainview approvals list`")
         approval = next((held for held in self.pending() if held.id == approval_id.strip().lower()), None)
-        if approval is None:
+        if approval is None or not self._change(approval, "pending", state="answered"):
             raise gone
-        answered = approval.but(state=answer, expires=time.time() + LATE_SECONDS)
+        try:
+            first(approval)
+        except BaseException:
+            self._change(approval, "answered", state="pending")
+            raise
+        if answered := self._change(approval, "answered", state=answer, expires=time.time() + LATE_SECONDS):
+            return answered
+        raise gone
 
-        def settle(document: str | None) -> str:
-            current = _live(document)
-            if not current or current.id != approval.id or current.state != "pending":
-                raise gone
-            return answered.model_dump_json()
+    def renew(self, approval: Approval, seconds: float) -> None:
+        """Its client still waits, for so much longer."""
+        now = time.time()
+        self._change(approval, "pending", heard=now, deadline=now + seconds, expires=now + seconds + LATE_SECONDS)
 
-        self._store.update(_key(approval), settle)
-        return answered
+    def leave(self, approval: Approval) -> None:
+        """Its client has stopped waiting. An approval can still serve the retry."""
+        self._change(approval, "pending", deadline=time.time())
 
     def collect(self, approval: Approval) -> Literal["pending", "approved", "denied", "gone"]:
         """How the request stands. Only one caller is ever told "approved"."""
@@ -115,12 +145,13 @@ class Approvals:
         if not current or current.id != approval.id:
             return "gone"
         if current.state != "approved":
-            return current.state
+            return "denied" if current.state == "denied" else "pending"
         taken = False
 
         def take(document: str | None) -> str | None:
             nonlocal taken
-            taken = _live(document) == current
+            now = _live(document)
+            taken = now is not None and (now.id, now.state) == (approval.id, "approved")
             return None if taken else document
 
         self._store.update(_key(approval), take)
@@ -131,9 +162,36 @@ class Approvals:
         for approval in self._all(task_id):
             self._store.update(_key(approval), lambda _: None)
 
+    def attend(self, task_id: str, can_ask: bool) -> None:
+        """An MCP wrapper says whether its client can ask its user, and takes a no back when it leaves."""
+        self._store.update(f"unattended/{task_id}", lambda _: None if can_ask else "{}")
+
+    def is_unattended(self, task_id: str) -> bool:
+        return self._store.read(f"unattended/{task_id}")[0] is not None
+
+    def _up_to_date(self, held: Approval) -> Approval:
+        if held.heard and time.time() - held.heard > _SILENCE_SECONDS:
+            held = held.but(deadline=min(held.deadline, held.heard))
+        task = Tasks(self._store).find(held.task)
+        return held.but(alerts=task.alerts) if task and task.run == held.run and task.alerts != held.alerts else held
+
+    def _change(self, approval: Approval, expected: str, **changes: object) -> Approval | None:
+        """None, and no change, unless it is still in that state."""
+        changed = None
+
+        def change(document: str | None) -> str | None:
+            nonlocal changed
+            current = _live(document)
+            is_expected = current and (current.id, current.state) == (approval.id, expected)
+            changed = current.but(**changes) if current and is_expected else None
+            return _stored(changed) if changed else document
+
+        self._store.update(_key(approval), change)
+        return changed
+
     def _all(self, task_id: str | None = None) -> list[Approval]:
         documents = self._store.scan(f"approval/{task_id}/" if task_id else "approval/")
-        approvals, now = [Approval.model_validate_json(document) for document in documents], time.time()
+        approvals, now = list(map(_parse, documents)), time.time()
         for stale in (approval for approval in approvals if approval.expires <= now):
             self._store.update(_key(stale), lambda document: document if _live(document) else None)
         return [approval for approval in approvals if approval.expires > now]
@@ -143,6 +201,18 @@ def _key(approval: Approval) -> str:
     return f"approval/{approval.task}/{approval.fingerprint}"
 
 
+def _stored(approval: Approval) -> str:
+    return approval.but(clock=clock.stamp(approval.clock)).model_dump_json()
+
+
+def _parse(document: str) -> Approval:
+    approval = Approval.model_validate_json(document)
+    if not (seconds := clock.set_since(approval.clock)):
+        return approval
+    times = {name: getattr(approval, name) for name in ("created", "deadline", "expires", "heard")}
+    return approval.but(**{name: value + seconds for name, value in times.items() if value}, clock=clock.stamp())
+
+
 def _live(document: str | None) -> Approval | None:
-    approval = Approval.model_validate_json(document) if document else None
+    approval = _parse(document) if document else None
     return approval if approval and approval.expires > time.time() else None

@@ -2,32 +2,33 @@
 
 import base64
 import json
-import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import batched
 
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-
-from plainview.policy.memory import DIGEST_BYTES, MAX_PERMITS, MAX_SHOWN, Lesson, Memory, Secret, needle_of
+from plainview.policy.leaks.memory import DIGEST_BYTES, MAX_PERMITS, MAX_SHOWN, Lesson, Memory, Secret, needle_of
 from plainview.policy.origins import Origin
 from plainview.policy.task import Alert, Task
+from plainview.policy.tracing.reading import Reading
+from plainview.policy.tracing.sources import Met
+from plainview.system.encryption import decrypt, encrypt
+from plainview.tasks.readings import as_entry, is_reading_journal, journal_of, learn_entry, reading_journals
 from plainview.tasks.registry import MAX_TAINTED_ORIGINS, Tasks, memory_journals
-from plainview.tasks.store import LostStateError, News, StoreError
+from plainview.tasks.stores.store import LostStateError, News, StoreError
 
 # Past either, the copy that was used longest ago goes, and is read from the store again when it is needed.
 MAX_CACHED_TASKS = 2048
 MAX_CACHED_BYTES = 256 << 20
-# Entries that the journals of permits and of shown URLs keep. That of secrets keeps all.
+# Entries that the journals of permits and of shown URLs keep.
 KEPT_PERMITS = 10_000
 KEPT_SHOWN = 1_000
+# The journal of secrets is cut to this when it is twice as long, after an entry that sums it up.
+KEPT_SECRETS = 1_000
 _PERMITS_PER_ENTRY = 100
 _SHOWN_PER_ENTRY = 1_000
 _FORMAT = b"\x01"
-_NONCE_BYTES = 12
 
 
 @dataclass
@@ -38,13 +39,16 @@ class _Copy:
     # Protections that are in force here, and that the store has yet to take.
     unsaved: Lesson = field(default_factory=Lesson)
     taints: dict[Origin, Alert] = field(default_factory=dict)
+    met: list[Met] = field(default_factory=list)
     # As much of the memory's size as has been added to the total.
     counted: int = 0
+    # The length of the journal of secrets.
+    entries: int = 0
     lock: threading.RLock = field(default_factory=threading.RLock)
 
     @property
     def is_saved(self) -> bool:
-        return self.unsaved == Lesson() and not self.taints
+        return self.unsaved == Lesson() and not self.taints and not self.met
 
 
 class Memories:
@@ -67,13 +71,15 @@ class Memories:
                 self._begin(copy, task)
                 task, news = self._tasks.get_with_news(task_id, copy.cursors)
             if task.first_use != copy.task.first_use:  # The run was put back after a loss, but not its journals.
-                copy.unsaved += Lesson(copy.memory.secrets(), user_agent=copy.memory.user_agent)
+                copy.unsaved += copy.memory.lasting()
+                copy.met = copy.memory.sources.all_met()
             copy.task = task
             if task.status == "ended":
                 self._begin(copy, task)
             else:
                 self._catch_up(copy, news)
                 self._save(copy)
+                self._compact(copy)
             return copy.task, copy.memory
 
     def last_known(self, task_id: str) -> tuple[Task, Memory]:
@@ -101,9 +107,7 @@ class Memories:
         """
         copy = self._copy(task.id)
         with copy.lock:
-            if task.run and task.run != copy.task.run:
-                self._read_or_resume(copy, task)
-            if (task.run and copy.task.run not in ("", task.run)) or copy.task.status == "ended":
+            if not self._is_current(copy, task):
                 return
             news = copy.memory.news(lesson)
             self._learn(copy, news)
@@ -117,6 +121,38 @@ class Memories:
             for part in batched(news.shown[-MAX_SHOWN:], _SHOWN_PER_ENTRY):
                 self._append(shown, Lesson(shown=part), KEPT_SHOWN)
 
+    def note(self, task: Task, reading: Reading) -> None:
+        """This run of a task has read a text. Raises StoreError, and then stores its values with the next read."""
+        copy = self._copy(task.id)
+        with copy.lock:
+            if not self._is_current(copy, task):
+                return
+            sources = copy.memory.sources
+            if met := sources.news(reading.met):
+                sources.learn(met)
+                copy.met.append(met)
+            if reading.text:
+                sources.keep(reading.text)
+            if not copy.task.run:
+                raise StoreError("the task has not been read from the store")
+            self._save_met(copy)
+            if reading.text:
+                self._append_sealed(*as_entry(copy.task, reading.text))
+
+    def forget_texts(self, before: float) -> None:
+        """Delete the texts that any task read before this time. Raises StoreError."""
+        for task in self._tasks.all():
+            if task.status != "ended" and task.started < before:
+                with self._copy(task.id).lock:
+                    self._forget_texts(*self.read(task.id), before)
+
+    def _forget_texts(self, task: Task, memory: Memory, before: float) -> None:
+        for shelf, kept in memory.sources.forget_texts(before).items():
+            if not kept:
+                self._store.drop(journal_of(task, shelf))
+            for text in kept:  # A journal can be cut only from its start.
+                self._append_sealed(*as_entry(task, text)[:2], len(kept))
+
     def taint(self, task: Task, origin: Origin, alert: Alert) -> Task:
         """Raises StoreError, and then the task is tainted by the next read that succeeds."""
         try:
@@ -127,6 +163,11 @@ class Memories:
                 if len(copy.taints) <= MAX_TAINTED_ORIGINS:  # One more, and every origin is distrusted.
                     copy.taints[origin] = alert
             raise
+
+    def _is_current(self, copy: _Copy, task: Task) -> bool:
+        if task.run and task.run != copy.task.run:
+            self._read_or_resume(copy, task)
+        return (not task.run or copy.task.run in ("", task.run)) and copy.task.status != "ended"
 
     def _read_or_resume(self, copy: _Copy, task: Task) -> None:
         """A copy may have made room while its exchange was under way. The lesson is then kept for the next read."""
@@ -159,14 +200,26 @@ class Memories:
 
     def _begin(self, copy: _Copy, task: Task) -> None:
         if copy.task.run:  # Else the store was away at first, and what was learned meanwhile belongs to this run.
-            copy.memory, copy.unsaved, copy.taints = Memory(), Lesson(), {}
-        copy.task, copy.cursors = task, dict.fromkeys(memory_journals(task), "")
+            copy.memory, copy.unsaved, copy.taints, copy.met = Memory(), Lesson(), {}, []
+        journals = (*memory_journals(task), *reading_journals(task))
+        copy.task, copy.cursors, copy.entries = task, dict.fromkeys(journals, ""), 0
 
     def _catch_up(self, copy: _Copy, journals: dict[str, News]) -> None:
         for journal, news in journals.items():
             for entry in news.entries:
-                self._learn(copy, self._open(journal, entry))
+                if is_reading_journal(journal):
+                    learn_entry(copy.memory.sources, journal, self._unsealed(journal, entry))
+                else:
+                    self._learn(copy, self._open(journal, entry))
             copy.cursors[journal] = news.cursor
+            if news.entries and journal == memory_journals(copy.task)[0]:
+                copy.entries += len(news.entries)
+
+    def _compact(self, copy: _Copy) -> None:
+        """A site that renews its cookies adds an entry with each answer. Call this only after catching up."""
+        if copy.entries >= 2 * KEPT_SECRETS:
+            self._append(memory_journals(copy.task)[0], copy.memory.lasting(), KEPT_SECRETS)
+            copy.entries = KEPT_SECRETS
 
     def _learn(self, copy: _Copy, lesson: Lesson) -> None:
         for secret in lesson.secrets:
@@ -175,11 +228,17 @@ class Memories:
         copy.memory.learn(lesson)
         self._copy(copy.task.id)  # Counts what it has grown by.
 
+    def _save_met(self, copy: _Copy) -> None:
+        while copy.met:
+            self._append_sealed(*as_entry(copy.task, copy.met[0]))
+            del copy.met[0]
+
     def _save(self, copy: _Copy) -> None:
+        self._save_met(copy)
         unsaved, run = copy.unsaved, copy.task.run
-        if not (unsaved.secrets or unsaved.user_agent or unsaved.private or copy.taints):
+        if not (unsaved.has_lasting_facts or unsaved.private or copy.taints):
             return
-        if unsaved.secrets or unsaved.user_agent:
+        if unsaved.has_lasting_facts:
             self._append(memory_journals(copy.task)[0], unsaved, None)
             copy.unsaved = Lesson(private=unsaved.private)
         if unsaved.private and not copy.task.private:
@@ -193,31 +252,37 @@ class Memories:
 
     def _append(self, journal: str, lesson: Lesson, keep: int | None) -> None:
         fields = {
-            "secrets": [{"value": s.value, "site": s.site, "kind": s.kind} for s in lesson.secrets],
+            "secrets": [{"value": s.value, "site": s.site, "kind": s.kind, "slot": s.slot} for s in lesson.secrets],
             "permits": base64.b64encode(b"".join(lesson.permits)).decode(),
             "shown": base64.b64encode(b"".join(lesson.shown)).decode(),
             "user_agent": lesson.user_agent,
+            "begun": lesson.begun,
+            "signed_in": lesson.signed_in,
+            "spelled": lesson.spelled,
         }
-        nonce = os.urandom(_NONCE_BYTES)
-        # Bound to the journal's name, so that an entry can't be moved to another task.
-        sealed = self._cipher().encrypt(nonce, json.dumps(fields).encode(), journal.encode())
-        self._store.append(journal, _FORMAT + nonce + sealed, keep)
+        self._append_sealed(journal, json.dumps(fields).encode(), keep)
 
-    def _open(self, journal: str, entry: bytes) -> Lesson:
+    def _append_sealed(self, journal: str, data: bytes, keep: int | None) -> None:
+        self._store.append(journal, _FORMAT + encrypt(self._store.secret("memory"), data, journal), keep)
+
+    def _unsealed(self, journal: str, entry: bytes) -> bytes:
         remedy = "start the task afresh with `plainview task new`"
         if not entry.startswith(_FORMAT):
             raise LostStateError(f"the task's memory was written by a newer plainview; upgrade, or {remedy}")
-        nonce, sealed = entry[1 : 1 + _NONCE_BYTES], entry[1 + _NONCE_BYTES :]
         try:
-            fields = json.loads(self._cipher().decrypt(nonce, sealed, journal.encode()))
-        except (InvalidTag, ValueError) as error:
+            return decrypt(self._store.secret("memory"), entry.removeprefix(_FORMAT), journal)
+        except ValueError as error:
             raise LostStateError(f"the task's memory is damaged, or its key has changed; {remedy}") from error
-        secrets = tuple(Secret(secret["value"], secret["site"], secret["kind"]) for secret in fields["secrets"])
-        permits, shown = (tuple(_digests(fields[name])) for name in ("permits", "shown"))
-        return Lesson(secrets, permits, shown, user_agent=fields["user_agent"])
 
-    def _cipher(self) -> AESGCM:
-        return AESGCM(self._store.secret("memory"))
+    def _open(self, journal: str, entry: bytes) -> Lesson:
+        fields = json.loads(self._unsealed(journal, entry))
+        secrets = tuple(Secret(**secret) for secret in fields["secrets"])
+        permits, shown = (tuple(_digests(fields[name])) for name in ("permits", "shown"))
+        lesson = Lesson(secrets, permits, shown, user_agent=fields["user_agent"])
+        if "begun" not in fields:  # The first release did not say which of a site's secrets signed the task in.
+            return replace(lesson, begun=True, signed_in=tuple(s.site for s in secrets if s.kind != "identifier"))
+        spelled = tuple((site, name) for site, name in fields["spelled"])
+        return replace(lesson, begun=fields["begun"], signed_in=tuple(fields["signed_in"]), spelled=spelled)
 
 
 def _digests(text: str) -> Iterator[bytes]:

@@ -1,4 +1,4 @@
-"""What a proxy does when a shared store has lost a task, so that the loss grants nothing."""
+"""What a proxy does when its store has lost a task, so that the loss grants nothing."""
 
 import hashlib
 import threading
@@ -12,7 +12,7 @@ from plainview.errors import PlainviewError
 from plainview.policy.decision import Decision
 from plainview.policy.task import Task
 from plainview.tasks.registry import MAX_ALERTS, Tasks
-from plainview.tasks.store import LostStateError, News, Store, StoreError
+from plainview.tasks.stores.store import LostStateError, News, Store, StoreError
 
 SECRETS_LOST = "the store lost this task while the proxy was stopped, and with it the secrets that it guarded"
 # Each replica reads its task this often, so that it has a copy to put back.
@@ -37,18 +37,22 @@ class CreatedTasks(Tasks):
 
 
 class RecoveringTasks(Tasks):
-    """For a proxy that serves one task. It keeps a copy in the state folder, and puts that back after a loss."""
+    """For a proxy that serves one task. It keeps a copy, and puts that back after a loss.
+
+    The copy of a task in a shared store is a file in the state folder, so that it outlasts the proxy.
+    """
 
     def __init__(self, store: Store, state_dir: Path, name: str, on_loss: Callable[[Task], None]) -> None:
         """`name` stands for the store and the task. Raises PlainviewError."""
         super().__init__(store)
-        self._file = state_dir / f"task-{hashlib.sha256(name.encode()).hexdigest()[:16]}.json"
+        file = state_dir / f"task-{hashlib.sha256(name.encode()).hexdigest()[:16]}.json"
+        self._file = file if store.remote else None
         self._on_loss = on_loss
         self._settles = 0.0
         # Held around each call, so that the copy never goes back in time.
         self._lock = threading.RLock()
         try:
-            self._last = Task.model_validate_json(self._file.read_bytes()) if self._file.exists() else None
+            self._last = Task.model_validate_json(file.read_bytes()) if self._file and file.exists() else None
         except (OSError, ValidationError) as error:
             raise PlainviewError(f"{self._file} is damaged; delete it to go by the store alone") from error
         if self._last and self._last.status == "running" and self._last.private:
@@ -67,7 +71,7 @@ class RecoveringTasks(Tasks):
 
         def restore_and_change(task: Task) -> Task:
             nonlocal lost
-            if lost := self._was_lost(task):
+            if (lost := self._was_lost(task)) and self.store.remote:
                 self._settles = time.monotonic() + _SETTLING_SECONDS
             return change(_strictest(self._last, task) if lost and self._last else task)
 
@@ -92,13 +96,16 @@ class RecoveringTasks(Tasks):
                 time.sleep(max(self._settles - time.monotonic(), 0))
 
     def may_go_unread(self, task_id: str) -> bool:
-        return self._last is None or (self._last.status == "running" and not self._last.private)
+        is_harmless = self._last is None or (self._last.status == "running" and not self._last.private)
+        return self.store.remote and is_harmless
 
     def _was_lost(self, task: Task) -> bool:
         return self._last is not None and task.first_use not in ("", self._last.first_use)
 
     def _keep(self, task: Task) -> None:
-        if task is not self._last and task != self._last:
+        if not self._file:
+            self._last = task
+        elif task is not self._last and task != self._last:
             self._last, draft = task, self._file.with_suffix(f".{threading.get_native_id()}")
             try:
                 draft.write_text(task.model_dump_json())
@@ -122,5 +129,6 @@ def _strictest(ours: Task, theirs: Task) -> Task:
         alerts=list(dict.fromkeys([*ours.alerts, *theirs.alerts]))[-MAX_ALERTS:],
         private=ours.private or theirs.private,
         elevations=[elevation.but(revoked=True) for elevation in ours.elevations],
+        additions=(),
         handovers=(),
     )

@@ -7,15 +7,20 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 
+from pydantic import ValidationError
+
 from plainview.errors import PlainviewError
 from plainview.policy.decision import Decision
 from plainview.policy.origins import Origin
 from plainview.policy.task import DEFAULT_TASK, EVERY_ORIGIN, Alert, Elevation, Task
-from plainview.tasks.store import News, Store
+from plainview.system import clock
+from plainview.tasks.readings import reading_journals
+from plainview.tasks.stores.store import LostStateError, News, Store
 
 MAX_ALERTS = 20
 MAX_TAINTED_ORIGINS = 200
 MAX_ELEVATIONS = 100
+MAX_ADDITIONS = 500
 ENDED_KEPT_SECONDS = 86400
 STOPPED = "everything was stopped"
 _STOP_KEY = "stopped"
@@ -30,12 +35,16 @@ def is_task_id(text: str) -> bool:
     return bool(_TASK_ID.fullmatch(text))
 
 
-def task_id_or_default(given: str | None = None) -> str:
-    """The given name, else TASK_ID, else the default. Raises PlainviewError."""
-    task_id = (given or os.environ.get("TASK_ID", "")).strip() or DEFAULT_TASK
-    if not is_task_id(task_id):
+def named_task_id(given: str | None = None) -> str:
+    """The given name, else TASK_ID, else "". Raises PlainviewError."""
+    task_id = (given or os.environ.get("TASK_ID", "")).strip()
+    if task_id and not is_task_id(task_id):
         raise PlainviewError(f"{task_id!r} can't name a task: use up to 128 letters, digits, '.', '_', '@' and '-'")
     return task_id
+
+
+def task_id_or_default(given: str | None = None) -> str:
+    return named_task_id(given) or DEFAULT_TASK
 
 
 class Tasks:
@@ -62,13 +71,15 @@ class Tasks:
         changed: list[Task] = []
 
         def apply(document: str | None) -> str:
-            changed.append(change(_parse(document) if document else self._fresh(task_id)))
+            task = change(_parse(document) if document else self._fresh(task_id))
+            stamp = clock.stamp(task.clock) if task.has_time_limits else ""
+            changed.append(task if stamp == task.clock else task.but(clock=stamp))
             return changed[-1].model_dump_json()
 
         self.store.update(_key(task_id), apply)
         task = changed[-1]
         # Elsewhere a task that was forgotten would start afresh under its name.
-        if task.status == "ended" and (task.login or self.store.remote):
+        if task.status == "ended" and (task.login or task.started_by or self.store.remote):
             self.store.expire(_key(task_id), task.model_dump_json(), ENDED_KEPT_SECONDS)
         return task
 
@@ -92,7 +103,15 @@ class Tasks:
             if "login" in fields and old.login and old.status != "ended":
                 raise TaskRunningError(f"the task {task_id} has not ended; end it first, or choose another id")
             earlier.append(old)
-            inherited = {"policy_mode": old.policy_mode, "policy_budget": old.policy_budget}
+            inherited = {
+                "policy_mode": old.policy_mode,
+                "policy_budget": old.policy_budget,
+                "policy_file": old.policy_file,
+                "started_by": old.started_by,
+                "gated": old.gated,
+                # A browser that is running has cookies by now.
+                "client": "shell" if old.client == "shell" else "",
+            }
             grants = {"mode": mode, "budget": budget, "origins": origins, "first_use": ""}
             return self._fresh(task_id).but(**{**inherited, **grants, **fields})
 
@@ -102,7 +121,10 @@ class Tasks:
 
     def end(self, task_id: str) -> Task:
         ended = self.change(
-            task_id, lambda task: task.but(status="ended", elevations=(), origins=(), mode=None, session="", policy="")
+            task_id,
+            lambda task: task.but(
+                status="ended", elevations=(), additions=(), origins=(), mode=None, session="", policy=""
+            ),
         )
         self._forget(ended)
         return ended
@@ -153,6 +175,19 @@ class Tasks:
 
         return self.change(task_id, elevate)
 
+    def add(self, task_id: str, lines: Sequence[str], run: str | None = None) -> Task:
+        """Add policy lines for the task, or for one run of it."""
+
+        def add(task: Task) -> Task:
+            if task.status == "ended" or run not in (None, task.run):
+                raise PlainviewError(f"the task {task_id} has ended; start another with `plainview task new`")
+            additions = list(dict.fromkeys([*task.additions, *lines]))
+            if len(additions) > MAX_ADDITIONS:
+                raise PlainviewError(f"the task {task_id} already has {MAX_ADDITIONS} policy lines of its own")
+            return task.but(additions=additions)
+
+        return self.change(task_id, add)
+
     def revoke(self, task_id: str) -> Task:
         return self.change(task_id, lambda task: task.but(elevations=[e.but(revoked=True) for e in task.elevations]))
 
@@ -168,7 +203,7 @@ class Tasks:
         return decisions[-1]
 
     def _forget(self, task: Task) -> None:
-        for journal in memory_journals(task):
+        for journal in (*memory_journals(task), *reading_journals(task)):
             self.store.drop(journal)
 
     def _fresh(self, task_id: str) -> Task:
@@ -186,6 +221,16 @@ def _key(task_id: str) -> str:
     return f"task/{task_id}"
 
 
-@lru_cache(maxsize=256)
 def _parse(document: str) -> Task:
-    return Task.model_validate_json(document)
+    task = _as_stored(document)
+    seconds = clock.set_since(task.clock)
+    return task.later_by(seconds).but(clock=clock.stamp()) if seconds else task
+
+
+@lru_cache(maxsize=256)
+def _as_stored(document: str) -> Task:
+    try:
+        return Task.model_validate_json(document)
+    except ValidationError as error:
+        remedy = "Delete tasks.db in the state folder, or empty the shared store."
+        raise LostStateError(f"a stored task is damaged. {remedy}", remedy) from error

@@ -3,8 +3,8 @@
 import base64
 import hmac
 
-from plainview.policy.task import Elevation, Task
-from plainview.tasks.store import Store
+from plainview.policy.task import DEFAULT_TASK, Elevation, Task
+from plainview.tasks.stores.store import Store
 
 HEADER = "plainview-elevation"
 _PREFIX = "pve1"
@@ -19,7 +19,11 @@ def sign_elevation(store: Store, task: Task, elevation: Elevation) -> str:
 def read_elevation(store: Store, task: Task, token: str) -> Elevation | None:
     """None unless the token was signed for this run of this task."""
     claim, _, signature = token.strip().removeprefix(f"{_PREFIX}.").partition(".")
-    if not token.isascii() or not hmac.compare_digest(signature, _signature(store, task, claim)):
+    # It may have been signed while the run was still being prepared under the default name.
+    signed_for = [task, task.but(id=DEFAULT_TASK)] if task.started_by else [task]
+    if not token.isascii() or not any(
+        hmac.compare_digest(signature, _signature(store, one, claim)) for one in signed_for
+    ):
         return None
     return Elevation.model_validate_json(base64.urlsafe_b64decode(claim + "=="))
 

@@ -22,7 +22,23 @@ export function el(spec, ...children) {
 /** @param {string} label @param {string} style @param {() => unknown} action */
 export function button(label, style, action) {
   const element = el(`button.${style}`, label);
-  element.addEventListener("click", action);
+  return onClick(element, action);
+}
+
+/**
+ * One gesture acts once. The second click of a double click may land on whatever has taken the first one's place.
+ * @param {HTMLElement} element @param {() => unknown} action
+ */
+export function onClick(element, action) {
+  element.addEventListener("click", async (event) => {
+    if (event.detail > 1 || element.ariaDisabled || element.ariaBusy) return;
+    element.ariaBusy = "true";
+    try {
+      await action();
+    } finally {
+      element.ariaBusy = null;
+    }
+  });
   return element;
 }
 
@@ -49,7 +65,6 @@ const keys = new WeakMap();
  * Makes `parent` show `items`. Nodes whose key is unchanged stay, with their focus, selection and open state.
  * @template T
  * @param {HTMLElement} parent @param {T[]} items @param {(item: T) => string} keyOf @param {(item: T) => Element} render
- * @returns {boolean} Whether any node was taken away.
  */
 export function show(parent, items, keyOf, render) {
   const wanted = new Map(items.map((item) => [keyOf(item), item]));
@@ -63,5 +78,4 @@ export function show(parent, items, keyOf, render) {
     if (node === next) next = next.nextElementSibling;
     else parent.insertBefore(node, next);
   }
-  return gone.length > 0;
 }

@@ -1,7 +1,8 @@
 // Keeps the page up with the proxy, and sends what the owner decides.
 
-import { byId } from "./dom.js";
-import { showHeld } from "./held.js";
+import { byId, onClick } from "./dom.js";
+import { showHeld, showReviewed } from "./held.js";
+import { mustSettle, settle } from "./settling.js";
 import { showTasks } from "./tasks.js";
 import { addFilters, showTimeline } from "./timeline.js";
 
@@ -9,6 +10,7 @@ const POLL_MS = 1000;
 const TOAST_MS = 5000;
 const UNAUTHORIZED = 401;
 let selected = "";
+let awaitedReview = "";
 let newestRefresh = 0;
 let toastTimer = 0;
 
@@ -33,17 +35,16 @@ async function act(name, id = "") {
   try {
     await call("POST", name, id);
   } catch (error) {
-    toast(`Not done: ${/** @type {Error} */ (error).message}`);
+    const { message, cause } = /** @type {Error} */ (error);
+    toast(cause ? `Not done: ${message}` : "The proxy did not answer, so this may or may not have been done.");
   }
   await refresh();
 }
 
 /** @type {import("./held.js").Answer} */
 async function answer(choice, held) {
-  if (choice === "approve" && byId("held").classList.contains("settling")) return;
-  if (choice === "review") selected = held.task;
+  if (choice === "review") [selected, awaitedReview] = [held.task, held.id];
   await act(choice, held.id);
-  if (choice === "review") byId("log").focus();
 }
 
 /** @param {string} id */
@@ -59,24 +60,53 @@ function toast(text) {
   toastTimer = setTimeout(() => (byId("toast").hidden = true), TOAST_MS);
 }
 
-/** @param {"Live" | "Offline" | "Locked"} status */
-function showConnection(status) {
-  const pill = byId("connection");
-  if (pill.textContent === status) return;
-  Object.assign(pill, { textContent: status, className: `pill ${status === "Live" ? "green" : "red"}` });
+/** @param {"Live" | "Offline" | "Locked" | "Failing"} status */
+function showConnection(status, failure = "") {
+  const isLive = status === "Live";
+  setText("connection", status).className = `pill ${isLive ? "green" : "red"}`;
+  setText("failure", failure);
   byId("locked").hidden = status !== "Locked";
-  byId("main").hidden = status === "Locked";
-  byId("main").classList.toggle("stale", status === "Offline");
+  byId("offline").hidden = status !== "Offline";
+  byId("failing").hidden = status !== "Failing";
+  Object.assign(byId("main"), { hidden: status === "Locked", inert: !isLive });
+  if (isLive) return;
+  // None of this is known any longer.
+  for (const id of ["stop", "stopped", "observing", "nothing-held", "held-count"]) byId(id).hidden = true;
+  byId("held").replaceChildren();
+  document.title = `plainview (${status.toLowerCase()})`;
 }
 
-/** @param {{stopped: boolean, held: import("./held.js").Held[], tasks: import("./tasks.js").Task[]}} state */
-function showState({ stopped, held, tasks }) {
-  const rank = (/** @type {{status: string}} */ task) => Number(task.status === "ended");
+/** A screen reader announces each write, so only a change is written. @param {string} id @param {string} text */
+function setText(id, text) {
+  const element = byId(id);
+  if (element.textContent !== text) element.textContent = text;
+  return element;
+}
+
+/**
+ * @typedef {import("./held.js").Held} Held
+ * @typedef {import("./tasks.js").Task} Task
+ * @param {{now: number, stopped: boolean, held: Held[], reviewed: Held[], tasks: Task[]}} state
+ */
+function showState({ now, stopped, held, reviewed, tasks }) {
+  const rank = (/** @type {Task} */ task) => Number(task.status === "ended");
   const ordered = tasks.toReversed().sort((one, other) => rank(one) - rank(other));
   selected ||= held[0]?.task ?? ordered[0]?.id ?? "";
+  const names = (/** @type {Task[]} */ some) => some.map((task) => task.id).join(", ");
+  const running = names(tasks.filter((task) => task.status === "running"));
+  const observed = names(tasks.filter((task) => task.observing));
   byId("stopped").hidden = !stopped;
-  byId("stop").hidden = stopped && tasks.every((task) => task.status !== "running");
-  showHeld(held, answer);
+  setText("stopped-title", running ? `Running again: ${running}.` : "Everything is stopped.");
+  setText("stopped-scope", running ? "Other tasks stay stopped," : "Every task is refused,");
+  byId("stop").hidden = stopped && !running;
+  byId("observing").hidden = !observed;
+  setText("observed-tasks", observed);
+  showHeld(held, now, answer);
+  showReviewed(reviewed);
+  if (reviewed.some((one) => one.id === awaitedReview)) {
+    awaitedReview = "";
+    byId("review").focus();
+  }
   showTasks(ordered, selected, { select, act });
 }
 
@@ -87,10 +117,15 @@ async function refresh() {
     if (turn !== newestRefresh) return;
     showConnection("Live");
     showState(state);
+    settle();
     const moments = await call("GET", "timeline", selected);
-    if (turn === newestRefresh) showTimeline(selected, moments);
+    if (turn === newestRefresh) showTimeline(selected, moments, act, (id) => call("GET", "why", id));
   } catch (error) {
-    showConnection(/** @type {Error} */ (error).cause === UNAUTHORIZED ? "Locked" : "Offline");
+    const { message, cause } = /** @type {Error} */ (error);
+    if (turn === newestRefresh)
+      showConnection(cause === UNAUTHORIZED ? "Locked" : cause ? "Failing" : "Offline", message);
+  } finally {
+    settle();
   }
 }
 
@@ -102,6 +137,6 @@ async function poll() {
 takeToken();
 addEventListener("hashchange", takeToken);
 addFilters(refresh);
-byId("stop").addEventListener("click", () => act("stop-all"));
-byId("resume-all").addEventListener("click", () => act("resume-all"));
+onClick(byId("stop"), () => act("stop-all"));
+onClick(mustSettle(byId("resume-all")), () => act("resume-all"));
 poll();

@@ -1,12 +1,13 @@
 // Each task's state, and what its owner can do about it.
 
 import { button, byId, el, plural, show } from "./dom.js";
+import { mustSettle } from "./settling.js";
 
 /**
  * @typedef {{origins: string[], expires: number, spent: number, budget: number}} Elevation
  * @typedef {{id: string, status: "running" | "paused" | "ended", pause_reason: string, mode: string | null,
  *   spent: number, budget: number | null, tainted_by: string[], private: string | null,
- *   elevations: Elevation[]}} Task
+ *   elevations: Elevation[], additions: string[], observing: boolean}} Task
  * @typedef {{select: (id: string) => unknown, act: (action: string, id: string) => unknown}} Controls
  */
 
@@ -30,24 +31,28 @@ function card(task, isSelected, { select, act }) {
       name,
       el(`span.pill.${TINTS[task.status]}`, task.status),
       tainted && el("span.pill.red", "tainted"),
+      task.observing && el("span.pill.amber", "observing"),
       task.private && el("span.pill.blue", "private"),
       el(
         "span.controls",
-        tainted && button("Clear taint", "small", () => act("clear", task.id)),
+        tainted && mustSettle(button("Clear taint", "small", () => act("clear", task.id))),
+        task.additions.length && button("Revoke", "small", () => act("disallow", task.id)),
         task.status === "running" && button("Pause", "small", () => act("pause", task.id)),
-        task.status === "paused" && button("Resume", "small", () => act("resume", task.id)),
+        task.status === "paused" && mustSettle(button("Resume", "small", () => act("resume", task.id))),
       ),
     ),
     budget(task),
     task.pause_reason && el("p.faint", `Why: ${task.pause_reason}`),
     tainted && el("p.faint", `Read an injection at ${task.tainted_by.join(", ")}`),
     ...task.elevations.map(elevationLine),
+    ...task.additions.map((line) => el("p.faint", "Allowed: ", el("code", line))),
   );
 }
 
 /** @param {Task} task */
-function budget({ mode, spent, budget }) {
-  if (mode === "read-only" && !spent) return el("p.faint", "Read-only");
+function budget({ mode, spent, budget, elevations, additions, observing }) {
+  const mayAct = mode !== "read-only" || spent || elevations.length || additions.length || observing;
+  if (!mayAct) return el("p.faint", "Read-only");
   if (budget === null) return el("p.faint", plural(spent, "action"));
   const meter = Object.assign(el("progress"), { max: budget || 1, value: spent, ariaLabel: "Actions spent" });
   return el("div.line", meter, el("span.faint", `${spent} of ${plural(budget, "action")}`));
@@ -55,6 +60,6 @@ function budget({ mode, spent, budget }) {
 
 /** @param {Elevation} elevation */
 function elevationLine({ origins, expires, spent, budget }) {
-  const until = new Date(expires * 1000).toLocaleTimeString();
+  const until = new Date(expires * 1000).toLocaleString();
   return el("p.faint", `Elevated on ${origins.join(", ")} until ${until}: ${spent} of ${plural(budget, "action")}`);
 }

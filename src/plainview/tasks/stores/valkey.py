@@ -1,7 +1,6 @@
 """The store that replicas share: Valkey or Redis."""
 
 import contextlib
-import os
 import random
 import threading
 import time
@@ -11,21 +10,19 @@ from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 import redis
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from plainview.errors import PlainviewError
-from plainview.tasks.shared_key import PREFIX, SharedKey
-from plainview.tasks.store import LostStateError, News, StoreError
+from plainview.system.encryption import decrypt, encrypt
+from plainview.tasks.stores.shared_key import PREFIX, SharedKey
+from plainview.tasks.stores.store import LostStateError, News, StoreError
 
 TIMEOUT_SECONDS = 3
 BEAT_SECONDS = 0.5
 # One for each thread that may call at once: the proxy's, and those of the admin and status ports.
 MAX_CONNECTIONS = 256
 _CONTENTION_SECONDS = 10
-_NONCE_BYTES = 12
 _DOCUMENT, _JOURNAL = f"{PREFIX}document:", f"{PREFIX}journal:"
 # The keys of all documents, in order, and of those that will expire, by time.
 _INDEX, _EXPIRING = f"{PREFIX}index", f"{PREFIX}expiring"
@@ -137,16 +134,14 @@ class ValkeyStore:
     def _seal(self, name: str, document: str | None) -> bytes:
         if document is None or not self._key.is_given:
             return (document or "").encode()
-        nonce = os.urandom(_NONCE_BYTES)
-        return nonce + AESGCM(self.secret("documents")).encrypt(nonce, document.encode(), name.encode())
+        return encrypt(self.secret("documents"), document.encode(), name)
 
     def _open(self, name: str, stored: bytes | None) -> str | None:
         try:
             if stored and self._key.is_given:
-                nonce, sealed = stored[:_NONCE_BYTES], stored[_NONCE_BYTES:]
-                stored = AESGCM(self.secret("documents")).decrypt(nonce, sealed, name.encode())
+                stored = decrypt(self.secret("documents"), stored, name)
             return stored.decode() if stored else None
-        except (InvalidTag, ValueError) as error:
+        except ValueError as error:
             raise LostStateError(f"{self.name}: {name} is damaged, or has another PLAINVIEW_SECRET") from error
 
     @contextlib.contextmanager

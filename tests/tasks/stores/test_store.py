@@ -2,7 +2,6 @@
 
 import contextlib
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,11 +11,12 @@ from support.valkey import Valkey
 
 from plainview.errors import PlainviewError
 from plainview.policy import Decision
-from plainview.policy.memory import Lesson, Secret
-from plainview.tasks import StoreError, Tasks, open_store, valkey
+from plainview.policy.leaks.memory import Lesson, Secret
+from plainview.tasks import StoreError, Tasks, open_store
 from plainview.tasks.memories import Memories
 from plainview.tasks.recovery import SECRETS_LOST, RecoveringTasks
-from plainview.tasks.store import LostStateError
+from plainview.tasks.stores import valkey
+from plainview.tasks.stores.store import LostStateError
 
 SECRET = "0123456789abcdef" * 2
 COOKIE = Secret("9f86d081884c7d659a2feaa0c55ad015", "example.test", "cookie")
@@ -136,13 +136,19 @@ def test_secrets_whose_key_has_gone_are_not_taken_for_none(replica):
 
 def test_a_hung_store_is_waited_for_once(replica, server, monkeypatch):
     monkeypatch.setattr(valkey, "TIMEOUT_SECONDS", 0.5)
+
+    def is_probed():
+        if is_free := store._probing.acquire(blocking=False):
+            store._probing.release()
+        return not is_free
+
     with server.hung():
         store = replica()
         with pytest.raises(StoreError):
             store.read("n")
         with pytest.raises(StoreError, match="does not answer"):
             store.read("n")
-        time.sleep(0.6)
+        eventually(is_probed)
         with pytest.raises(StoreError, match="does not answer"):
             store.read("n")
 

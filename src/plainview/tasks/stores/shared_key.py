@@ -15,9 +15,9 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from plainview.environment import deployment_secret
-from plainview.state import secret_key
-from plainview.tasks.store import LostStateError
+from plainview.system.environment import deployment_secret
+from plainview.system.state_dir import secret_key
+from plainview.tasks.stores.store import LostStateError
 
 # The number is the version of the layout.
 PREFIX = "plainview:1:"

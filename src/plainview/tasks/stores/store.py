@@ -1,19 +1,19 @@
 """What task state needs from the place where it is kept."""
 
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Protocol
 
 from plainview.errors import PlainviewError
 
-# Names the server that the folder's latest proxy used, if it used one.
-_SERVER_FILE = "store-server"
-
 
 class StoreError(PlainviewError):
     """The store could not be read or written. Nothing may be assumed to have been granted."""
+
+    def __init__(self, message: str, remedy: str = "See the proxy's log.") -> None:
+        """`remedy` goes on block pages, so it names no path and no server."""
+        super().__init__(message)
+        self.remedy = remedy
 
 
 class LostStateError(StoreError):
@@ -61,26 +61,3 @@ class Store(Protocol):
         ...
 
     def close(self) -> None: ...
-
-
-def open_store(state_dir: Path, url: str | None = None, *, resident: bool = False) -> Store:
-    """The server at `url`, else the folder's own store. A proxy is `resident`. Raises PlainviewError."""
-    marker = state_dir / _SERVER_FILE
-    # The folder's own store would take a pause or a taint without complaint, and the proxy would never hear of it.
-    if not (url or resident) and marker.exists() and not (url := os.environ.get("PLAINVIEW_STORE")):
-        raise PlainviewError(
-            f"the last proxy of {state_dir} kept its tasks in {marker.read_text()}; "
-            "give that URL as --store or PLAINVIEW_STORE"
-        )
-    if url:
-        from plainview.tasks.valkey import ValkeyStore
-
-        store = ValkeyStore(url, state_dir, resident=resident)
-        if resident:
-            marker.write_text(store.name)
-        return store
-    if resident:
-        marker.unlink(missing_ok=True)
-    from plainview.tasks.embedded import EmbeddedStore
-
-    return EmbeddedStore(state_dir)

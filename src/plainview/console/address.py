@@ -11,7 +11,7 @@ from pathlib import Path
 _LINKS = "consoles"
 
 
-class Door:
+class ConsoleAddress:
     """A listening loopback port with a new token. `find_link` knows of it until it is closed or its process dies."""
 
     def __init__(self, state_dir: Path) -> None:

@@ -1,0 +1,1 @@
+"""`plainview why`: what was read, withheld, intended, approved and sent, by whom and under which policy."""
