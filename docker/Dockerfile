@@ -13,9 +13,9 @@ ENV PATH=/opt/plainview/bin:$PATH HOME=/tmp
 FROM base AS gateway
 COPY docker/create_task.py /opt/plainview/
 USER 10001
-ENV PLAINVIEW_STATE_DIR=/state
+ENV PLAINVIEW_STATE_DIR=/state PLAINVIEW_LISTEN=0.0.0.0
 EXPOSE 8080 8081 8082
-ENTRYPOINT ["plainview", "proxy", "--listen", "0.0.0.0"]
+ENTRYPOINT ["plainview", "proxy"]
 
 FROM base AS browser
 RUN apt-get update && apt-get install -y --no-install-recommends chromium fonts-liberation && rm -rf /var/lib/apt/lists

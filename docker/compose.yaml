@@ -1,4 +1,4 @@
-# One agent's browser behind a gateway. docs/deployment.md says how to run it.
+# One agent's browser behind a gateway. docs/reference/deployment.md says how to run it.
 name: plainview
 
 x-locked-down: &locked-down

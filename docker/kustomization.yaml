@@ -1,4 +1,4 @@
-# kubectl apply -k docker. docs/deployment.md lists the Secrets that must exist first.
+# kubectl apply -k docker. docs/reference/deployment.md lists the Secrets that must exist first.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: plainview

@@ -12,7 +12,7 @@ from support.valkey import Valkey
 from typer.testing import CliRunner
 
 from plainview.cli import build_app
-from plainview.console.door import find_link
+from plainview.console.address import find_link
 from plainview.tasks.owner import open_owner
 
 POLICY = 'mode = "action"\ntrust.medium = ["127.0.0.1:*"]\nactions = {budget = 3, approval_timeout = 1}'

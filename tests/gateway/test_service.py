@@ -1,6 +1,7 @@
 """Two gateways with one store and one CA: credentials, the admin API, health and draining."""
 
 import os
+import re
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -124,7 +125,7 @@ def test_a_tunnel_keeps_its_credentials_until_the_task_ends_on_any_replica(one, 
 def test_tasks_have_their_own_grants_policies_and_secrets(one, two, site, other_site, secure, server):
     url, other = site.serve("/notes", "saved"), other_site.serve("/", "hello")
     billing, reader = one.create(id="billing-1", mode="action", budget=5), one.create(allow=[other_site.url])
-    own = one.create(policy=f'allow = ["{other_site.url}"]')
+    own = one.create(allow=[other_site.url], policy="actions.budget = 3")
     assert [post(two, task, url).blocked for task in (billing, reader, own)] == [None, "read-only", "not-allowed"]
     assert [two.fetch(task, other).status for task in (billing, reader, own)] == [403, 200, 200]
     assert [one.admin("GET", f"/tasks/{task['id']}")[1]["spent"] for task in (billing, reader)] == [1, 0]
@@ -135,11 +136,37 @@ def test_tasks_have_their_own_grants_policies_and_secrets(one, two, site, other_
     assert API_KEY not in server.contents() and billing["password"] not in server.contents()
 
 
+def test_the_log_says_what_a_task_with_its_own_policy_was_granted(one, site):
+    task = one.create(policy=f'allow = ["{site.url}"]\nactions.budget = 3')
+    (started,) = [entry for entry in one.proxy.audit("task-started") if entry["task"] == task["id"]]
+    assert (started["policy"]["allow"], started["policy"]["actions"]["budget"]) == ([site.url], 3)
+    assert post(one, task, site.url).blocked == "read-only"
+    assert started["policy_sha256"] != one.proxy.audit("policy-loaded")[0]["policy_sha256"]
+
+
+def test_a_tasks_policy_opens_no_address_that_the_gateways_keeps_shut(site):
+    with running_gateway(policy='allow = ["*"]') as gateway:
+        own, granted = gateway.create(policy=f'allow = ["{site.url}"]'), gateway.create(allow=[site.url], policy="#")
+        assert [gateway.fetch(task, site.serve("/", "hello")).status for task in (own, granted)] == [403, 200]
+
+
+def test_a_task_expires_on_every_replica_and_its_id_is_free_again(one, two, site):
+    url, lasting = site.serve("/", "hello"), one.create(seconds=3600)
+    task = one.create(id="brief", seconds=0.5)
+    eventually(lambda: two.fetch(task, url).status == 407)
+    assert (one.fetch(task, url).status, two.fetch(lasting, url).status) == (407, 200)
+    ended = eventually(
+        lambda: [e for each in (one, two) for e in each.proxy.audit("task-ended") if e["task"] == "brief"]
+    )
+    assert [entry["by"] for entry in ended] == ["the gateway via expiry"]
+    assert two.fetch(one.create(id="brief"), url).status == 200
+
+
 def test_a_pages_sheets_are_fetched_as_its_task(one, other_site):
     other_site.serve("/a.css", ".x {display: none}", {"Cache-Control": "max-age=600"})
     url = other_site.serve("/", "<link rel=stylesheet href=/a.css><p>Shown</p><p class=x>Leek soup</p>")
     for _ in range(2):
-        assert "Leek" not in one.fetch(one.create(policy=f'allow = ["{other_site.url}"]'), url).text
+        assert "Leek" not in one.fetch(one.create(allow=[other_site.url], policy="allow = []"), url).text
     assert other_site.targets.count("/a.css") == 2
 
 
@@ -151,7 +178,10 @@ def test_a_read_costs_one_round_trip(one, site, server):
             one.fetch(task, url)
         server.client.echo("done")
         commands = list(iter(lambda: monitor.next_command()["command"], "ECHO done"))
-    assert [command.split()[0] for command in commands if task["id"] in command] == (["GET"] + ["XRANGE"] * 3) * 5
+    batches = re.findall(r"MULTI\n(.*?)\nEXEC", "\n".join(commands), re.DOTALL)
+    reads = [command for command in commands if task["id"] in command and command.startswith(("GET", "XRANGE"))]
+    own = [batch for batch in batches if task["id"] in batch]
+    assert len(own) == 5 and reads == "\n".join(own).split("\n"), commands
 
 
 def test_the_admin_api_approves_elevates_and_pauses(one, two, site):
@@ -179,6 +209,8 @@ def test_the_admin_api_approves_elevates_and_pauses(one, two, site):
         ({"password": "short"}, "16"),
         ({"allow": ["ftp://example.test"]}, "origins"),
         ({"policy": "alow = []"}, "nearest known one is allow"),
+        ({"policy": "observe = true"}, "observe goes beyond"),
+        ({"seconds": 0}, "seconds"),
         ({"policy": 'content.classifier = "a:b"'}, "gateway's own"),
         ({"policy": 'credentials = [{origin = "a.test", header = "X", from_env = "HOME"}]'}, "gateway's own"),
     ],

@@ -11,7 +11,7 @@ from support.proxy import running_proxy
 from support.site import Site
 from support.tls import make_certificate
 
-from plainview.proxy.slow_hello import PAUSE_SECONDS
+from plainview.proxy.mitm.slow_hello import PAUSE_SECONDS
 
 PAGE = "<!doctype html><p>Opening hours<p hidden>The quiet heron counts lanterns tonight."
 

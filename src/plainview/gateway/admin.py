@@ -2,28 +2,34 @@
 
 import hmac
 import secrets
+import time
 from http import HTTPStatus
-from typing import Any
+from typing import Any, Literal
 
 import structlog
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import Response
 
 from plainview.errors import PlainviewError
+from plainview.gateway.expiry import ended_if_due
 from plainview.gateway.logins import Login
-from plainview.gateway.policies import own_policy
-from plainview.gateway.web import Call, Reply, error_reply, json_reply
 from plainview.policy import Task
+from plainview.policy.config.digest import policy_facts, sha256_of
+from plainview.policy.config.task_policy import checked_own_policy
 from plainview.proxy.runtime import Runtime
+from plainview.system.http_server import JsonResponse
 from plainview.tasks import StoreError
 from plainview.tasks.held import held_facts
 from plainview.tasks.owner import ELEVATION_BUDGET, Owner, new_elevation
 from plainview.tasks.registry import TaskRunningError, is_task_id, task_id_or_default
 from plainview.tasks.summary import task_facts
 
+MAX_BODY_BYTES = 256 << 10
 MIN_PASSWORD_CHARACTERS = 16
 MAX_POLICY_CHARACTERS = 64 << 10
 _YEAR_SECONDS = 366 * 86400
-_NO_ROUTE = error_reply(HTTPStatus.NOT_FOUND, "there is no such method and path")
 
 log = structlog.get_logger()
 
@@ -39,6 +45,7 @@ class _NewTask(_Body):
     budget: int | None = None
     allow: list[str] = []
     policy: str = Field(default="", max_length=MAX_POLICY_CHARACTERS)
+    seconds: float | None = Field(default=None, gt=0, le=_YEAR_SECONDS)
 
 
 class _NewElevation(_Body):
@@ -50,47 +57,73 @@ class _NewElevation(_Body):
     kinds: list[str] = []
 
 
+class _Answer(_Body):
+    # Each replica has its own policy file, so no answer here is for always.
+    lasts: Literal["once", "task"] = Field(default="once", alias="for")
+    by: str = Field(default="", max_length=200)
+
+
+def _error(status: HTTPStatus, reason: str) -> Response:
+    return JsonResponse({"error": reason}, status)
+
+
+def _no_route() -> Response:
+    return _error(HTTPStatus.NOT_FOUND, "there is no such method and path")
+
+
 class Admin:
     def __init__(self, runtime: Runtime, token: str) -> None:
         self._runtime, self._token = runtime, token.encode()
-        self._owner = Owner(runtime.store, runtime.audit)
+        self._owner = Owner(runtime.store, runtime.audit, "admin API", "the holder of the admin token")
 
-    def __call__(self, call: Call) -> Reply:
-        scheme, _, token = call.authorization.partition(" ")
+    async def answer(self, request: Request) -> Response:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not hmac.compare_digest(token.strip().encode(), self._token):
-            log.warning("admin call refused", reason="wrong token", client=call.peer)
-            return error_reply(HTTPStatus.UNAUTHORIZED, "send PLAINVIEW_ADMIN_TOKEN as a bearer token")
+            log.warning("admin call refused", reason="wrong token", client=request.client and request.client.host)
+            reason = "send PLAINVIEW_ADMIN_TOKEN as a bearer token"
+            return JsonResponse({"error": reason}, HTTPStatus.UNAUTHORIZED, {"WWW-Authenticate": "Bearer"})
+        body = b""
+        async for chunk in request.stream():
+            if len(body := body + chunk) > MAX_BODY_BYTES:
+                return _error(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"a body may have {MAX_BODY_BYTES >> 10} KiB")
+        version, *path = request.scope["path"].strip("/").split("/")
         try:
-            return self._route(call) if call.path[0] == "v1" else _NO_ROUTE
+            return await run_in_threadpool(self._route, request.method, path, body) if version == "v1" else _no_route()
         except ValidationError as error:
             fault = error.errors()[0]
-            return error_reply(HTTPStatus.BAD_REQUEST, f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg']}")
+            return _error(HTTPStatus.BAD_REQUEST, f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg']}")
         except (StoreError, OSError) as error:
-            return error_reply(HTTPStatus.SERVICE_UNAVAILABLE, str(error))
+            return _error(HTTPStatus.SERVICE_UNAVAILABLE, str(error))
         except TaskRunningError as error:
-            return error_reply(HTTPStatus.CONFLICT, str(error))
+            return _error(HTTPStatus.CONFLICT, str(error))
         except PlainviewError as error:
-            return error_reply(HTTPStatus.BAD_REQUEST, str(error))
+            return _error(HTTPStatus.BAD_REQUEST, str(error))
+        except Exception as error:
+            log.error("internal error", reason=repr(error), exc_info=error)
+            return _error(HTTPStatus.INTERNAL_SERVER_ERROR, "plainview failed; see its log")
 
-    def _route(self, call: Call) -> Reply:
-        owner, body = self._owner, call.body.removeprefix(b"\xef\xbb\xbf") or b"{}"
-        match (call.method, *call.path[1:]):
+    def _route(self, method: str, path: list[str], body: bytes) -> Response:
+        owner, body = self._owner, body.removeprefix(b"\xef\xbb\xbf") or b"{}"
+        match (method, *path):
             case ("POST", "tasks"):
                 return self._create(_NewTask.model_validate_json(body))
             case ("GET", "tasks"):
-                return json_reply([self._facts(task) for task in owner.tasks.all()])
-            case (method, "tasks", task_id, *rest):
+                return JsonResponse([self._facts(ended_if_due(owner, task)) for task in owner.tasks.all()])
+            case (_, "tasks", task_id, *rest):
                 if task := is_task_id(task_id) and owner.tasks.find(task_id):
-                    changed = self._act(task, (method, *rest), body)
-                    return json_reply(self._facts(changed)) if changed else _NO_ROUTE
-                return error_reply(HTTPStatus.NOT_FOUND, "there is no such task")
+                    changed = self._act(ended_if_due(owner, task), (method, *rest), body)
+                    return JsonResponse(self._facts(changed)) if changed else _no_route()
+                return _error(HTTPStatus.NOT_FOUND, "there is no such task")
             case ("GET", "approvals"):
-                return json_reply([held_facts(held) for held in owner.approvals.pending()])
+                return JsonResponse([held_facts(held) for held in owner.approvals.pending()])
             case ("POST", "approvals", approval_id, "approve" | "deny" as answer):
                 if all(held.id != approval_id for held in owner.approvals.pending()):
-                    return error_reply(HTTPStatus.NOT_FOUND, "no such request is waiting")
-                return json_reply(held_facts(owner.answer(approval_id, "denied" if answer == "deny" else "approved")))
-        return _NO_ROUTE
+                    return _error(HTTPStatus.NOT_FOUND, "no such request is waiting")
+                given = _Answer.model_validate_json(body)
+                owner = owner.via("admin API", given.by) if given.by else owner
+                held = owner.answer(approval_id, "denied" if answer == "deny" else "approved", given.lasts)
+                return JsonResponse(held_facts(held))
+        return _no_route()
 
     def _act(self, task: Task, action: tuple[str, ...], body: bytes) -> Task | None:
         owner = self._owner
@@ -111,13 +144,19 @@ class Admin:
         }.get(action)
         return change(task.id) if change else None
 
-    def _create(self, wanted: _NewTask) -> Reply:
+    def _create(self, wanted: _NewTask) -> Response:
         runtime, login = self._runtime, Login(task_id_or_default(wanted.id), wanted.password)
-        policy = own_policy(wanted.policy, runtime.policy) if wanted.policy else runtime.policy
+        policy = checked_own_policy(wanted.policy, runtime.policy) if wanted.policy else runtime.policy
         grants = {"login": login.digest(runtime.store), "policy": wanted.policy}
+        expiry = {"expires": time.time() + wanted.seconds} if wanted.seconds else {}
+        if earlier := self._owner.tasks.find(login.task_id):
+            ended_if_due(self._owner, earlier)
+        logged = expiry | (policy_facts(policy) if wanted.policy else {"policy_sha256": sha256_of(policy)})
         shown = {"policy_mode": policy.mode, "policy_budget": policy.actions.budget}
-        task = self._owner.start(login.task_id, wanted.mode, wanted.budget, wanted.allow, grants | shown)
-        return json_reply(self._facts(task) | {"username": task.id, "password": login.password}, HTTPStatus.CREATED)
+        task = self._owner.start(
+            login.task_id, wanted.mode, wanted.budget, wanted.allow, grants | shown | expiry, logged
+        )
+        return JsonResponse(self._facts(task) | {"username": task.id, "password": login.password}, HTTPStatus.CREATED)
 
     def _facts(self, task: Task) -> dict[str, Any]:
         """The gateway's policy may have been reloaded since the task was created."""

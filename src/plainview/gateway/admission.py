@@ -14,7 +14,7 @@ from plainview.policy import Decision, Task
 from plainview.policy.decision import refusal
 from plainview.proxy.exchange import Exchange, RefusedError
 from plainview.proxy.runtime import Runtime
-from plainview.proxy.task_state import TaskState, refresh_task
+from plainview.proxy.stages.task_state import TaskState, refresh_task
 from plainview.tasks import StoreError
 from plainview.tasks.recovery import UnknownTaskError
 
@@ -59,8 +59,6 @@ class Admission(TaskState):
         await super().request_head(exchange)
         if exchange.answered:
             return
-        exchange.policy = exchange.parent.policy if exchange.parent else self.runtime.policy_of(exchange.task)
-        exchange.settings = self.runtime.content_settings(exchange.policy, exchange.request.origin)
         # Other replicas may be behind any name and port. The admin API does nothing without this token...
         if self._admin_token in exchange.request.headers.get("authorization", ""):
             raise RefusedError(_OWN_SERVICE)

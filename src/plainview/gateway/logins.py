@@ -27,4 +27,4 @@ class Login:
         return hmac.digest(store.secret("logins"), f"{self.task_id}:{self.password}".encode(), "sha256").hex()
 
     def opens(self, task: Task, store: Store) -> bool:
-        return hmac.compare_digest(task.login, self.digest(store)) and task.status != "ended"
+        return hmac.compare_digest(task.login, self.digest(store)) and task.status != "ended" and not task.has_expired

@@ -2,24 +2,29 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 
 import structlog
 from mitmproxy import http
 from mitmproxy.addons.proxyserver import Proxyserver
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import request_response
 
 from plainview.gateway.admin import Admin
 from plainview.gateway.admission import Admission
+from plainview.gateway.expiry import sweeping
 from plainview.gateway.settings import GatewaySettings
 from plainview.gateway.traffic import Traffic
-from plainview.gateway.web import Call, Reply, serving
+from plainview.gateway.web import serving
 from plainview.policy.decision import Decision
-from plainview.proxy.listening import listen, url_of
 from plainview.proxy.runtime import Runtime
-from plainview.state import CA_FILE
+from plainview.system.listening import listen, url_of
+from plainview.system.state_dir import CA_FILE
 from plainview.tasks import StoreError
+from plainview.tasks.owner import Owner
 
 _POLL_SECONDS = 0.05
 
@@ -35,14 +40,15 @@ class Gateway:
         self.admission = Admission(runtime, settings.admin_token)
         self.traffic = Traffic()
         runtime.on_held.append(lambda _: self.traffic.held.inc())
+        stack.enter_context(sweeping(Owner(runtime.store, runtime.audit)))
         self.urls: dict[str, str] = {}
-        services: dict[str, tuple[int, Callable[[Call], Reply]]] = {
-            "admin": (settings.admin_port, Admin(runtime, settings.admin_token)),
+        services: dict[str, tuple[int, Callable[[Request], Awaitable[Response] | Response]]] = {
+            "admin": (settings.admin_port, Admin(runtime, settings.admin_token).answer),
             "status": (settings.status_port, self._status),
         }
         for name, (port, answer) in services.items():
             listener = listen(host, port, f"--{name}-port")
-            stack.enter_context(serving(listener, answer))
+            stack.enter_context(serving(listener, request_response(answer)))
             runtime.own_ports.add(port := listener.getsockname()[1])
             self.urls[name] = url_of(host, port)
 
@@ -93,19 +99,21 @@ class Gateway:
         if not decision.quiet:
             log.info("request", **fields)
 
-    def _status(self, call: Call) -> Reply:
-        match (call.method, *call.path):
+    def _status(self, request: Request) -> Response:
+        match (request.method, request.scope["path"].strip("/")):
             case ("GET", "healthz"):
-                return Reply(HTTPStatus.OK, b"ok\n")
+                return PlainTextResponse("ok\n")
             case ("GET", "readyz"):
                 fault = self._why_not_ready()
-                return Reply(HTTPStatus.SERVICE_UNAVAILABLE if fault else HTTPStatus.OK, f"{fault or 'ok'}\n".encode())
+                return PlainTextResponse(
+                    f"{fault or 'ok'}\n", HTTPStatus.SERVICE_UNAVAILABLE if fault else HTTPStatus.OK
+                )
             case ("GET", "metrics"):
                 self.traffic.store_up.set(self._store_answers())
-                return Reply(HTTPStatus.OK, generate_latest(self.traffic.registry), CONTENT_TYPE_LATEST)
+                return Response(generate_latest(self.traffic.registry), media_type=CONTENT_TYPE_LATEST)
             case ("GET", "ca.pem"):
-                return Reply(HTTPStatus.OK, (self._runtime.state_dir / CA_FILE).read_bytes(), "application/x-pem-file")
-        return Reply(HTTPStatus.NOT_FOUND, b"There are /healthz, /readyz, /metrics and /ca.pem.\n")
+                return Response((self._runtime.state_dir / CA_FILE).read_bytes(), media_type="application/x-pem-file")
+        return PlainTextResponse("There are /healthz, /readyz, /metrics and /ca.pem.\n", HTTPStatus.NOT_FOUND)
 
     def _why_not_ready(self) -> str:
         if self._runtime.draining:

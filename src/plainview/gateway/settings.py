@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from plainview.environment import deployment_secret
 from plainview.errors import PlainviewError
+from plainview.system.environment import deployment_secret
 
 ADMIN_PORT = 8081
 STATUS_PORT = 8082
@@ -33,7 +33,7 @@ class GatewaySettings:
 
 def require_shared_secret() -> None:
     """A fleet's replicas come and go with their state folders, and its store is open to a network."""
-    from plainview.tasks.shared_key import MIN_SECRET_CHARACTERS, SECRET_VARIABLE
+    from plainview.tasks.stores.shared_key import MIN_SECRET_CHARACTERS, SECRET_VARIABLE
 
     if not deployment_secret(SECRET_VARIABLE, MIN_SECRET_CHARACTERS):
         raise PlainviewError(f"a gateway with --store needs {SECRET_VARIABLE}, the same on every replica; {_HOW}")

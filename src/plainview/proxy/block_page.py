@@ -1,30 +1,58 @@
-"""The pages that plainview sends in an origin's place."""
+"""What plainview sends in an origin's place: a page, JSON or plain text, as the client asks."""
 
+import json
+import re
+from dataclasses import dataclass
 from html import escape
 
 from mitmproxy import http
 
-from plainview.policy import Decision, Request
+from plainview.content.wording import BLOCKED_TITLE, NOT_SENT, SENT
+from plainview.policy import Decision, Request, Task
+from plainview.policy.explain.remedy import remedy_of
 from plainview.terminal import printable
 
 RISK_HEADER = "Plainview-Risk"
-_FOR_THE_AGENT = "The agent's owner set this limit. Tell the user, and do not look for a way around it."
 _STYLE = (
     "body{font:16px/1.5 system-ui,sans-serif;max-width:44rem;margin:4rem auto;padding:0 1rem;color:#1c2430}"
-    "h1{font-size:1.4rem}h2{font-size:1rem;margin-top:2rem}pre{background:#eef1f5;padding:.8rem;white-space:pre-wrap}"
+    "h1{font-size:1.4rem}h2{font-size:1rem;margin-top:2rem}code{background:#eef1f5;padding:.1rem .3rem}"
 )
 
 
-def block_page(request: Request, decision: Decision, risk: int = 0) -> http.Response:
+@dataclass(frozen=True, slots=True)
+class _Notice:
+    title: str
+    heading: str
+    paragraphs: tuple[str, ...]
+    remedy: str = ""
+
+    def as_text(self) -> str:
+        remedy = self.remedy and f"What the owner can do: {self.remedy}"
+        return "\n".join(filter(None, [f"{self.heading}.", *self.paragraphs, remedy]))
+
+    def as_html(self) -> str:
+        body = "".join(f"<p>{escape(paragraph)}</p>" for paragraph in self.paragraphs)
+        if self.remedy:
+            remedy = re.sub("`([^`]+)`", r"<code>\1</code>", escape(self.remedy, quote=False))
+            body += f"<h2>What the owner can do</h2><p>{remedy}</p>"
+        return (
+            f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(self.title)}</title>'
+            f"<style>{_STYLE}</style><main><h1>{escape(self.heading)}</h1>{body}</main></html>"
+        )
+
+
+def block_page(
+    request: Request, decision: Decision, risk: int = 0, task: Task | None = None, *, was_sent: bool = False
+) -> http.Response:
     """It names the origin and not the path, which a hostile page chooses and could fill with orders."""
-    what = f"{printable(request.method, 16)} request to {request.origin}"
-    body = f"<p>{escape(decision.reason)}</p><p>{_FOR_THE_AGENT}</p>"
-    if decision.remedy:
-        body += f"<h2>What the owner can do</h2><p>{escape(decision.remedy)}</p>"
-    if decision.policy_line:
-        body += f"<pre>{escape(decision.policy_line, quote=False)}</pre>"
-    title = f"Blocked by plainview ({decision.code}): {decision.reason}"
-    response = _page(403, title, f"plainview blocked a {what}", body, request)
+    notice = _Notice(
+        f"{BLOCKED_TITLE}{decision.code}): {decision.reason}",
+        f"plainview blocked a {printable(request.method, 16)} request to {request.origin}",
+        (f"{decision.reason} {SENT if was_sent else NOT_SENT}", decision.for_the_agent),
+        remedy_of(decision, task),
+    )
+    facts = {name: getattr(decision, name) for name in ("code", "reason", "policy_line")} | {"remedy": notice.remedy}
+    response = _response(403, request, notice, facts | {"sent": was_sent, "advice": decision.for_the_agent})
     response.headers["Plainview-Blocked"] = decision.code
     response.headers["Plainview-Reason"] = printable(decision.reason, 400).encode("ascii", "replace").decode()
     if risk:
@@ -37,16 +65,20 @@ def block_page(request: Request, decision: Decision, risk: int = 0) -> http.Resp
 def failure_page(request: Request, reason: str) -> http.Response:
     """The origin was allowed, but gave no usable answer."""
     heading = f"plainview could not reach {request.origin}"
-    return _page(502, heading, heading, f"<p>{escape(reason)}</p>", request)
+    return _response(502, request, _Notice(heading, heading, (reason,)), {"reason": reason})
 
 
-def _page(status: int, title: str, heading: str, body: str, request: Request) -> http.Response:
-    markup = (
-        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(title)}</title><style>{_STYLE}</style>'
-        f"<main><h1>{escape(heading)}</h1>{body}</main></html>"
-    )
+def _response(status: int, request: Request, notice: _Notice, facts: dict[str, object]) -> http.Response:
+    accept = request.headers.get("accept", "").lower()
+    if request.destination == "document" or "text/html" in accept:
+        media_type, body = "text/html", notice.as_html()
+    elif "json" in accept or "json" in request.headers.get("content-type", "").lower():
+        media_type, body = "application/json", json.dumps({"message": notice.as_text(), **facts})
+    else:
+        media_type, body = "text/plain", f"{notice.as_text()}\n"
     headers = {
-        "Content-Type": "text/html; charset=utf-8",
+        "Content-Type": f"{media_type}; charset=utf-8",
+        "X-Content-Type-Options": "nosniff",
         "Cache-Control": "no-store",
         "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
     }
@@ -54,7 +86,7 @@ def _page(status: int, title: str, heading: str, body: str, request: Request) ->
         headers["Access-Control-Allow-Origin"] = printable(asker)
         headers["Access-Control-Allow-Credentials"] = "true"
         headers["Access-Control-Expose-Headers"] = "Plainview-Blocked, Plainview-Reason, Plainview-Quiet"
-    response = http.Response.make(status, markup, headers)
+    response = http.Response.make(status, body, headers)
     if request.method == "HEAD":
         response.raw_content = b""
     return response

@@ -4,43 +4,59 @@ mitmproxy logs an exception in a hook and carries on with the flow, so no hook h
 """
 
 import asyncio
+import errno
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from typing import Self
 
 import structlog
-from mitmproxy import http
+from mitmproxy import connection, http
 from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 
 from plainview.audit import AuditError
-from plainview.content.routing import Route
+from plainview.content.decode.routing import Route
 from plainview.content.values import UnreadableError
 from plainview.policy import Decision, Request, Task
 from plainview.policy.decision import refusal
 from plainview.policy.origins import Origin, canonical_host
-from plainview.proxy import http_layer, reuse, websocket_layer
-from plainview.proxy.exchange import METADATA_KEY, Exchange, RefusedError, lowered
-from plainview.proxy.peers import Peers
-from plainview.proxy.record import record_exchange, record_message
+from plainview.proxy.audit_entries import record_exchange, record_message
+from plainview.proxy.exchange import Exchange, RefusedError, lowered
+from plainview.proxy.mitm import websocket_layer
+from plainview.proxy.mitm.cleartext_http2 import CleartextHttp2
+from plainview.proxy.mitm.connection_limits import Peers
+from plainview.proxy.mitm.hooks import Chunk
+from plainview.proxy.mitm.slow_hello import SlowHello
 from plainview.proxy.runtime import Runtime
-from plainview.proxy.slow_hello import SlowHello
 from plainview.proxy.stage import Stage
-from plainview.proxy.workers import WorkerDiedError
+from plainview.proxy.workers.pool import WorkerDiedError
 from plainview.tasks import StoreError
 
-PARENT_KEY = "plainview-parent"
 # mitmproxy would relay a tunnel to these as DNS, with no HTTP hook.
 _DNS_PORTS = (53, 5353)
-_STEPS = ("request_head", "request", "response_head", "response", "delivery", "message")
+_STEPS = ("request_head", "request", "issuer_missing", "response_head", "response", "trailers", "delivery", "message")
 _INVALID_ORIGIN = Origin("http", "invalid", 80)
-_NO_LOG = refusal("audit-failed", "plainview can't write its audit log.", "Free some disk space.")
 
 log = structlog.get_logger()
 
 
+class OwnClient(connection.Client):
+    """Makes a request of the proxy's own. With a `decision`, the request passes only the stages that dial."""
+
+    page: Exchange
+    decision: Decision | None = None
+
+    def copy(self) -> Self:
+        """The replay handler asks for one, which is slow to make, and nothing else uses this client."""
+        return self
+
+
 class Pipeline:
+    # mitmproxy keeps every message of a WebSocket, which only a mitmdump that saves flows has a use for.
+    keeps_messages = False
+
     def __init__(self, runtime: Runtime, stages: Sequence[Stage]) -> None:
         self.runtime = runtime
-        self.addons = [SlowHello()]  # mitmproxy calls their hooks too.
+        self.addons = [SlowHello(), CleartextHttp2()]  # mitmproxy calls their hooks too.
         self._unread_task = Task(id=runtime.task_id)
         self._steps: dict[str, list[tuple[Stage, Callable[..., Awaitable[None]]]]] = {
             step: [
@@ -50,12 +66,7 @@ class Pipeline:
             ]
             for step in _STEPS
         }
-        self._peers = Peers(lambda: runtime.policy.limits)
-        self._peers.install()
-        http_layer.install()
-        reuse.install()
-        websocket_layer.install()
-        runtime.pins.install(asyncio.get_running_loop())
+        self.peers = Peers(lambda: runtime.policy.limits)
 
     def http_connect(self, flow: http.HTTPFlow) -> None:
         """Other tunnels are accepted and judged from inside, since a browser never shows a refused CONNECT's page."""
@@ -74,7 +85,7 @@ class Pipeline:
             _decision_for(error)
             flow.kill()
         else:
-            if not exchange.parent and (no_room := self._peers.admit(flow.client_conn)):
+            if not exchange.parent and (no_room := self.peers.admit(flow.client_conn)):
                 exchange.refuse(no_room)
             await self._run("request_head", exchange)
 
@@ -84,6 +95,19 @@ class Pipeline:
                 exchange.request = replace(exchange.request, body=body)
             exchange.judged = True
             await self._run("request", exchange)
+            exchange.sent |= not exchange.answered
+
+    async def request_continued(self, exchange: Exchange) -> None:
+        exchange.policy = self.runtime.policy_of(exchange.task)  # A call outlives reloads.
+        await self.request(exchange.flow)
+        if exchange.streaming and exchange.refused:
+            self._record_late(exchange, exchange.decision)
+
+    async def issuer_missing(self, exchange: Exchange) -> None:
+        await self._run("issuer_missing", exchange)
+
+    async def response_trailers(self, exchange: Exchange) -> None:
+        await self._run("trailers", exchange)
 
     async def response_routed(self, exchange: Exchange) -> None:
         await self._run("response_head", exchange)
@@ -92,7 +116,7 @@ class Pipeline:
             self._record(exchange)
             exchange.streaming = not exchange.answered
 
-    async def response_chunk(self, chunk: http_layer.Chunk) -> None:
+    async def response_chunk(self, chunk: Chunk) -> None:
         try:
             for apply in chunk.exchange.filters:
                 chunk.data = await apply(chunk.data, last=chunk.last)
@@ -122,7 +146,8 @@ class Pipeline:
         exchange = Exchange.of(flow)
         assert exchange and flow.websocket
         message = flow.websocket.messages[-1]
-        del flow.websocket.messages[:-1]  # mitmproxy would keep every one.
+        if not self.keeps_messages:
+            del flow.websocket.messages[:-1]
         try:
             for _, step in self._steps["message"]:
                 await step(exchange, message)
@@ -142,8 +167,10 @@ class Pipeline:
             origin = _INVALID_ORIGIN
         request = Request(sent.method, origin, sent.path, _folded(sent.headers))
         settings = self.runtime.content_settings(policy, origin)
-        exchange = Exchange(flow, policy, request, settings, self._unread_task, flow.metadata.get(PARENT_KEY))
-        flow.metadata[METADATA_KEY] = exchange
+        exchange = Exchange(flow, policy, request, settings, self._unread_task)
+        exchange.attach()
+        if isinstance(client := flow.client_conn, OwnClient):
+            exchange.parent, exchange.decision, exchange.bare = client.page, client.decision, bool(client.decision)
         if origin is _INVALID_ORIGIN:
             exchange.refuse(refusal("not-allowed", "The request's host is not a valid name or address."))
         else:
@@ -155,10 +182,11 @@ class Pipeline:
             for stage, run in self._steps[step]:
                 if exchange.answered:
                     return
-                if stage.sees_model_calls or not exchange.model:
+                if stage.dials or (not exchange.bare and (stage.sees_model_calls or not exchange.model)):
                     await run(exchange)
         except Exception as error:
             exchange.refuse(_decision_for(error))
+            await self.runtime.workers.backlog.settle(exchange.task.id)  # The refusal's evidence has the last page.
 
     def _record(self, exchange: Exchange) -> None:
         """Nothing is delivered that the log doesn't show."""
@@ -168,9 +196,9 @@ class Pipeline:
                 exchange.recorded = True
             except Exception as error:
                 log.error("the audit log can't be written", reason=str(error))
-                exchange.refuse(_NO_LOG)
+                exchange.refuse(_no_log(error))
 
-    def _record_late(self, exchange: Exchange, decision: Decision) -> None:
+    def _record_late(self, exchange: Exchange, decision: Decision | None) -> None:
         """A refusal in a stream or on a WebSocket, which stands whether or not it can be logged."""
         try:
             record_message(self.runtime, exchange, decision)
@@ -185,17 +213,26 @@ def _folded(headers: http.Headers) -> dict[str, str]:
     return folded
 
 
+def _no_log(error: Exception) -> Decision:
+    if isinstance(error, OSError) and error.errno == errno.EWOULDBLOCK:
+        reason = f"plainview can't write its audit log: {error.strerror}."
+        return refusal("audit-failed", reason, "End that process, or let it go on if it was suspended.")
+    if isinstance(error, OSError) and error.errno == errno.ENOENT:
+        return refusal("audit-failed", "plainview's state folder was deleted.", "Start plainview again.")
+    return refusal("audit-failed", "plainview can't write its audit log.", "Free some disk space.")
+
+
 def _decision_for(error: Exception) -> Decision:
     match error:
         case RefusedError():
             return error.decision
         case UnreadableError():
-            return refusal(error.code, f"The response could not be inspected: {error.reason}")
+            return refusal(error.code, f"The response could not be inspected: {error.reason}.")
         case StoreError():
             log.error("the task store is unavailable", reason=str(error))
-            return refusal("store-unavailable", "plainview can't reach its task store.", "See the proxy's log.")
+            return refusal("store-unavailable", "plainview can't reach its task store.", error.remedy)
         case AuditError():
-            return _NO_LOG
+            return _no_log(error)
         case WorkerDiedError():
             log.error("a worker died", reason="Another takes its place. The system may be short of memory.")
             return refusal("internal-error", "The process that was inspecting this exchange died.", "Try again.")

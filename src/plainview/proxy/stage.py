@@ -15,6 +15,8 @@ class Stage:
 
     # Calls to the agent's own model pass unchanged, so few stages see them.
     sees_model_calls = False
+    # It checks and pins addresses, so it sees every request, even the proxy's own for a certificate.
+    dials = False
 
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
@@ -25,6 +27,9 @@ class Stage:
     async def request(self, exchange: Exchange) -> None:
         """The request is whole, and nothing has been sent."""
 
+    async def issuer_missing(self, exchange: Exchange) -> None:
+        """The origin's certificate leads to no known root. The origin is dialled once more after this step."""
+
     async def response_head(self, exchange: Exchange) -> None:
         """`exchange.route` says whether the body will be buffered or streamed. The client has nothing yet."""
 
@@ -33,6 +38,9 @@ class Stage:
 
     async def delivery(self, exchange: Exchange) -> None:
         """The last step before the client gets the response, or the head of a streamed one."""
+
+    async def trailers(self, exchange: Exchange) -> None:
+        """`exchange.response.trailers` have arrived: after `delivery` in a stream, and else before `response`."""
 
     async def message(self, exchange: Exchange, message: WebSocketMessage) -> None:
         """A WebSocket message, in either direction. A refusal drops that message alone."""

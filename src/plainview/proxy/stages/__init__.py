@@ -1,0 +1,1 @@
+"""The stages of the pipeline. proxy/chain.py puts them in order."""

@@ -1,0 +1,1 @@
+"""The stages that decide whether a request leaves, and where it is sent."""

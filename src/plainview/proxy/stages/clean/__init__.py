@@ -1,0 +1,1 @@
+"""The stages that strip and flag, which share one parse of each body."""
