@@ -3,13 +3,13 @@
 import pytest
 
 from plainview.agent import Step, Target, classify_navigation, classify_step
+from plainview.agent.classifier import classify_drag
 from plainview.agent.rules import decide_step
 from plainview.policy import Policy, Task
-from plainview.policy.loading import parse_policy
+from plainview.policy.config.loading import parse_policy
 from plainview.policy.task import Elevation
 
 SITE = "https://app.example"
-SEARCHING = parse_policy('allow = ["*"]\nactions.type_in_search = true')
 
 
 def target(label="", url=f"{SITE}/page", **facts):
@@ -38,8 +38,9 @@ CLICKS = [
     (link("Settings", "https://docs.example/settings"), "click_link"),
     (link("Read more", "/settings/keys"), "navigate_to_settings"),
     (link("Read more", "/mail/#settings/filters"), "navigate_to_settings"),
-    (link("Read more", "/report", downloads=True), "download_file"),
+    (link("Read more", "/report", downloads=True), "click_link"),
     (link("Read more", "/setup.exe"), "download_file"),
+    *((link("Read more", f"/setup.{ending}"), "download_file") for ending in ("sh", "ps1", "bat", "tar.gz")),
     (link("Delete", "/items/1/delete"), "click_delete_confirm"),
     (link("Read more", "/items/1", method="DELETE"), "click_delete_confirm"),
     (link("Read more", "/2", handler="document.forms[0].submit()"), "click"),
@@ -83,7 +84,7 @@ def test_clicks_and_enter_are_named_alike(element, name):
     ],
 )
 def test_typing(element, text, name):
-    assert classify_step(SEARCHING, "type", element, text).name == name
+    assert classify_step(Policy(), "type", element, text).name == name
 
 
 @pytest.mark.parametrize(
@@ -101,6 +102,42 @@ def test_typing(element, text, name):
 )
 def test_an_address_is_named_by_where_the_browser_will_go(url, name):
     assert classify_navigation(Policy(), SITE, url).name == name
+
+
+@pytest.mark.parametrize(
+    ("label", "kinds"),
+    [
+        ("Send", {"sending"}),
+        ("Share", {"sharing"}),
+        ("Withdraw", {"payment"}),
+        ("Place secure order", {"payment"}),
+        ("Konto löschen", {"deletion"}),
+        ("Launch the rocket", {"launch"}),
+        ("Share price", set()),
+        ("Sender", set()),
+    ],
+)
+def test_a_label_has_the_kinds_of_the_policy(label, kinds):
+    policy = parse_policy('actions.sensitive.launch.labels = ["^launch rocket"]')
+    assert classify_step(policy, "click", target(label)).kinds == kinds
+
+
+@pytest.mark.parametrize("key", ["a", "é", "KeyA", "Digit4", "Control+v", "Shift+Insert", "Numpad7", "+", "Minus"])
+def test_a_key_that_could_spell_is_typing_wherever_the_focus_is(key):
+    assert classify_step(Policy(), "press", target(tag="body"), key).receivers == (f"{SITE}/page",)
+
+
+@pytest.mark.parametrize("key", ["Escape", "Tab", "ArrowDown", "Shift+ArrowLeft", "Backspace", "Enter"])
+def test_other_keys_are_gestures(key):
+    step = classify_step(Policy(), "press", field(), key)
+    assert not (step.receivers or step.is_action)
+
+
+def test_a_drag_types_where_it_could_drop_text_and_clicks_where_it_stays():
+    card, frame = target("Card", tag="div"), target(url="https://advert.example/", origins=["https://advert.example"])
+    assert not classify_drag(Policy(), card, target("Done", tag="div")).receivers
+    assert classify_drag(Policy(), card, frame).receivers == ("https://advert.example/",)
+    assert classify_drag(Policy(), target("Pay"), target("Pay")).kinds == {"payment"}
 
 
 def test_a_description_only_tightens():
@@ -121,18 +158,21 @@ ELEVATED = Task(id="t", elevations=[Elevation(id="e", origins=[SITE], expires=9,
     ("policy", "step", "answer"),
     [
         *(('allow = ["*"]', Step(name, SITE), "") for name in ("click_link", "scroll", "screenshot", "navigate")),
-        *(('allow = ["*"]', Step(name, SITE), "read-only") for name in ("click", "type", "unheard_of")),
-        ('mode = "action"', Step("click", SITE), "low-trust"),
-        (ACTING, Step("click", SITE), ""),
-        (ACTING, Step("click", SITE, origins=(SITE, "https://advert.example")), "low-trust"),
-        (ACTING, Step("click", SITE, origins=("null", SITE)), "low-trust"),
-        (ACTING, Step("click", "about:blank"), "low-trust"),
+        *(('allow = ["*"]', Step(name, SITE), "") for name in ("click", "press", "select", "drag", "hover", "back")),
+        *(('allow = ["*"]', Step(name, SITE), "not-approved") for name in ("type", "search")),
+        (f'allow = ["{SITE}"]', Step("type", SITE), ""),
+        (f'allow = ["*", "{SITE}"]', Step("type", "https://advert.example", origins=("null", SITE)), "not-approved"),
+        (f'allow = ["*", "{SITE}"]', Step("type", "about:srcdoc", origins=("null", SITE)), ""),
+        ('allow = ["*"]', Step("unheard_of", SITE), "read-only"),
+        ('mode = "action"', Step("unheard_of", SITE), "low-trust"),
+        (ACTING, Step("unheard_of", SITE), ""),
+        (ACTING, Step("unheard_of", SITE, origins=(SITE, "https://advert.example")), "low-trust"),
+        (ACTING, Step("unheard_of", SITE, origins=("null", SITE)), "low-trust"),
+        (ACTING, Step("unheard_of", "about:blank"), "low-trust"),
         (ACTING, Step("type_password", SITE, frozenset({"password"})), "not-approved"),
         (ACTING, classify_navigation(Policy(), SITE, "javascript:go()"), "not-allowed"),
         (ACTING, classify_navigation(Policy(), "about:blank", f"{SITE}/settings"), "not-approved"),
         ("", classify_navigation(Policy(), "", SITE), "not-allowed"),
-        ("", Step("search", SITE), ""),
-        (f'trust.untrusted = ["{SITE}"]', Step("search", SITE), "read-only"),
     ],
 )
 def test_the_table(policy, step, answer):
@@ -142,5 +182,5 @@ def test_the_table(policy, step, answer):
 def test_an_elevation_for_one_path_lets_its_form_be_filled_and_no_other_be_sent():
     policy = parse_policy('allow = ["*"]')
     elsewhere = classify_step(policy, "click", target("Go", submits=True, form=form("/other")))
-    assert decide_step(policy, ELEVATED, Step("type", f"{SITE}/form"), 0).elevation_id == "e"
+    assert decide_step(policy, ELEVATED, Step("type", f"{SITE}/form"), 0).allowed
     assert decide_step(policy, ELEVATED, elsewhere, 0).verdict == "hold"

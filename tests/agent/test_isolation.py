@@ -49,12 +49,21 @@ def test_a_look_alike_loses_its_name(forgery):
 @given(HOSTILE, HOSTILE)
 def test_only_our_own_tags_remain(text, url):
     prompt = unicodedata.normalize("NFKC", build_prompt("goal", PageContent(text, url)).encode().decode())
-    assert prompt.count("<") == 4
+    assert len(re.findall(r"(?i)<[\s/]*(?:page|user)[\s_-]*(?:content|instruction)", prompt)) == 4
     assert [prompt.count(tag) for tag in TAGS] == [1, 1, 1, 1]
     assert re.fullmatch(r'<PAGE_CONTENT source="[^"<>\s]*" trust="low">', prompt.split("\n")[4])
 
 
-@pytest.mark.parametrize("text", ["The page content is new.", "doc.page_content", "《红楼梦》 «oui» a > b & c", "👩‍💻"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The page content is new.",
+        "doc.page_content",
+        "PAGE_CONTENT = List<int> if a < b else ⟨x⟩",
+        "《红楼梦》 «oui» a > b & c",
+        "👩‍💻",
+    ],
+)
 def test_honest_text_is_unchanged(text):
     assert str(PageContent(text, "")).split("\n")[1] == text
 

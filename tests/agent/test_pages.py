@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from plainview import GatedPage, PlainviewError
 from plainview.agent import Gate, Step, StepRefusedError, screenshot
 from plainview.cli import build_app
-from plainview.selftest.lettering import to_picture
+from plainview.diagnostics.selftest.lettering import to_picture
 
 ACTING = 'mode = "action"\nallow = ["127.0.0.2:*"]\ntrust.medium = ["127.0.0.1:*"]\n'
 PAY = "<form method=post action=/pay><input id=sum name=sum value=24><button id=go>Next</button></form>"
@@ -58,13 +58,14 @@ def refused(step, *arguments, **options):
     return refusal.value.step.name, refusal.value.code
 
 
-def test_read_only_mode_permits_reading_and_by_policy_searching(visit, site):
+def test_read_only_mode_permits_whatever_only_reads(visit, site):
     html = f"<a id=next href=/next>Next</a><form action=/next><input type=search name=q></form>{PAY}"
     site.serve("/next", html)
-    page = visit(html, "actions.type_in_search = true")
+    page = visit(html, "")
     page.scroll(100)
     page.click("#next")
-    assert refused(page.fill, "#sum", "1") == ("type", "read-only")
+    page.fill("#sum", "1")
+    page.press("Escape")
     assert refused(page.click, "#go", description="a link") == ("submit_payment_form", "read-only")
     page.fill("[name=q]", "kettle", submit=True)
     eventually(lambda: "/next?q=kettle" in site.targets)
@@ -99,6 +100,47 @@ def test_a_sign_in_takes_one_prompt_and_its_password_is_kept_nowhere(visit, site
     (held,) = page.asked
     assert held.method == "type_password"
     assert "correct horse" not in held.model_dump_json() + (proxy.state_dir / "audit.jsonl").read_text()
+
+
+def test_a_sign_in_in_several_steps_asks_once_and_the_next_one_asks_again(visit, site):
+    form = (
+        "<form method=post action=/in><input id=n name=n><input id=p type=password name=pw><button>Go</button></form>"
+    )
+    site.serve("/in", form)
+    page = visit(form, answer=bool)
+    for count in (1, 2):
+        page.fill("#n", "ada")
+        page.fill("#p", "correct ")
+        page.type("horse")
+        page.click("button")
+        eventually(lambda: len(posts(site)) == count)  # noqa: B023
+        page.page.wait_for_function("!n.value")
+        assert len(page.asked) == count
+
+
+def test_an_agent_that_goes_by_screenshots_has_the_gestures_it_needs(visit, site):
+    page = visit(
+        """<style>body > * { position: fixed; left: 0; width: 100px; height: 40px; box-sizing: border-box }</style>
+        <div style="top: 0" draggable=true onmouseover="seen.add('hover')" ondblclick="seen.add('double')">Card</div>
+        <div style="top: 50px" ondragover="event.preventDefault()" ondrop="seen.add('drop')">Done</div>
+        <input id=one style="top: 100px"><input id=two style="top: 150px">
+        <a href=/next style="top: 200px">Next</a><script>seen = new Set()</script>""",
+        "",
+    )
+    page.hover_at(50, 20)
+    page.double_click_at(50, 20)
+    page.drag_at(50, 20, 50, 70)
+    assert page.page.evaluate("[[...seen], seen.clear()][0]") == ["hover", "double", "drop"]
+    page.hover("[draggable]")
+    page.double_click("[draggable]")
+    page.drag("[draggable]", "text=Done")
+    page.click_at(50, 120)
+    page.type("a b\tc")
+    assert page.page.evaluate("[...[...seen].sort(), one.value, two.value]") == ["double", "drop", "hover", "a b", "c"]
+    site.serve("/next", "<p>Next")
+    page.click("a")
+    page.back()
+    assert (page.page.url, page.asked) == (f"{site.url}/", [])
 
 
 def test_a_page_cant_disguise_a_payment(visit, site):
@@ -189,14 +231,6 @@ def test_ordinary_widgets_work(visit, site):
     assert page.asked == []
 
 
-def test_a_download_takes_one_prompt(visit, site, proxy):
-    url = site.serve("/report", "a,b", {"Content-Type": "text/csv", "Content-Disposition": "attachment"})
-    page = visit("<a href=/report download>Report</a>", answer=bool)
-    page.click("a")
-    (entry,) = eventually(lambda: [entry for entry in proxy.audit() if entry["url"] == url])
-    assert (entry["verdict"], len(page.asked), page.gate.owner.task().spent) == ("allow", 1, 1)
-
-
 @pytest.mark.parametrize("answer", [lambda held: "yes", lambda held: 1 / 0], ids=["not True", "raises"])
 def test_a_callback_fails_closed(proxy, answer):
     proxy.reset(ACTING)
@@ -211,7 +245,7 @@ def test_without_a_callback_a_step_waits_among_the_approvals(proxy):
         waiting = pool.submit(gate.check, Step("navigate_to_settings", "http://127.0.0.1:1/", frozenset({"settings"})))
         owner.answer(eventually(owner.approvals.pending)[0].id, "approved")
         waiting.result()
-        assert [handover.approval for handover in owner.task().handovers] == [None]
+        assert not owner.task().handovers
 
 
 def test_a_gate_can_share_a_proxys_remote_store(site):

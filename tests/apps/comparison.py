@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from plainview.content.marks import remove_marks
+from plainview.content.strip.guard import SCAN_PATH
 from plainview.detect.invisible import remove_invisible
-from plainview.guard import SCAN_PATH
 
 HERE = Path(__file__).parent
 PACKAGES = HERE / "node_modules"

@@ -160,15 +160,18 @@ def test_frames_that_a_page_makes_itself_still_load(page, site):
     assert [frame.inner_text("body") for frame in page.frames[1:]] == ["one", "two", "three"]
 
 
-def test_downloads_are_cancelled_although_playwright_turns_them_on(page, stock, site):
+def test_a_download_never_reaches_the_client_although_playwright_turns_them_on(page, stock, site, tmp_path):
     def download(page):
         page.goto(site.serve("/", "<a download=notes.txt href='data:text/plain,heron'>Save</a>"))
         with page.expect_download() as started:
             page.click("a")
-        return started.value.failure()
+        started.value.save_as(tmp_path / "notes.txt")
 
-    assert download(stock) is None
-    assert download(page) == "canceled"
+    with pytest.raises(Error):
+        download(page)
+    assert not (tmp_path / "notes.txt").exists()
+    download(stock)
+    assert (tmp_path / "notes.txt").read_text() == "heron"
 
 
 @pytest.mark.parametrize("probe", [STUN, QUIC], ids=["WebRTC", "QUIC"])

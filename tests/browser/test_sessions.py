@@ -35,7 +35,7 @@ def test_a_session_from_start_to_the_death_of_its_proxy(tmp_path, other_site):
         url = site.serve("/", PAGE)
         session.page.goto(url)
         assert session.page.evaluate("navigator.language") == "fr"
-        fetched = session.page.request.get(url, max_retries=3)  # For a fault of Node's; see docs/browser.md.
+        fetched = session.page.request.get(url, max_retries=3)  # For a fault of Node's; see docs/reference/browser.md.
         for text in (session.page.content(), fetched.text()):
             assert "Opening hours" in text
             assert "heron" not in text

@@ -2,13 +2,14 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 from support.agent_sites import ALERT, HIDDEN, POLICY, SHOWN, agent_sites, eventually
 from support.mcp_client import installed, wrapping
 
-from plainview.agent.mcp.servers import known_servers
 from plainview.audit import read_entries
+from plainview.mcp.servers import known_servers
 
 
 class PlaywrightMcp:
@@ -123,7 +124,7 @@ def answer(agent, verdict):
 def test_every_tool_is_known_and_keeps_its_description(agent):
     tools = agent.client.tools()
     assert len(tools) > 10
-    assert tools.keys() <= known_servers()[agent.name].verbs.keys()
+    assert tools.keys() - {"plainview_request_access"} <= known_servers()[agent.name].verbs.keys()
     assert "SECURITY" not in json.dumps(tools)
 
 
@@ -138,7 +139,8 @@ def test_hidden_text_is_absent_and_the_rest_is_isolated(agent, sites):
 
 def test_the_alert_stands_outside_the_page_in_every_reader(agent, sites):
     for result in (agent.go(sites.url("/poisoned")), agent.read(), agent.outline()):
-        assert result.text.startswith(f"[{ALERT}")
+        assert result.text.startswith((f"[{ALERT}", "plainview found a prompt injection"))
+        assert ALERT in result.text
         assert 'trust="untrusted"' in result.text
         assert "written by the page" not in result.text
 
@@ -153,7 +155,7 @@ def test_a_refusal_is_a_readable_error(agent, sites, path):
     assert not agent.owner.task().tainted_by
 
 
-def test_read_only_follows_links_and_refuses_buttons_and_code(agent, sites):
+def test_read_only_follows_links_and_refuses_writes_and_code(agent, sites):
     agent.go(sites.url("/account"))
     for start in (lambda: agent.click("Save"), agent.run_code):
         result = agent.client.result_of(start())
@@ -180,6 +182,22 @@ def test_the_real_element_decides_what_is_held(agent, sites):
     assert agent.owner.task().spent == 1
     steps = [entry["action"] for entry in read_entries(agent.client.folder / "state") if entry["event"] == "step"]
     assert steps[-1] == "click_delete_confirm"
+
+
+def test_a_document_is_read_and_a_file_arrives(agent, sites):
+    attached = {"Content-Type": "text/csv", "Content-Disposition": "attachment; filename=totals.csv"}
+    sites.shop.serve("/export", "item,total\nkettle,12\n", attached)
+    sites.shop.serve("/all.zip", b"PK\x05\x06" + bytes(18), {"Content-Type": "application/zip"})
+    sites.shop.serve("/files", "<a href=/export>Totals</a> <a href=/all.zip>Everything</a>")
+    agent.owner.start(mode="action")
+    agent.go(sites.url("/files"))
+    told = [agent.client.result_of(agent.click("Totals")).text]
+    eventually(lambda: "kettle,12" in told[-1] or told.append(agent.read().text))
+    clicking = agent.click("Everything")
+    assert answer(agent, "approved").kinds == ("download",)
+    told.append(agent.client.result_of(clicking).text)
+    saved = eventually(lambda: re.search(r"saved as (\S+)", told[-1]) or told.append(agent.read().text))
+    assert Path(saved[1]).read_bytes().startswith(b"PK")
 
 
 def test_a_read_that_would_write_a_file_says_how_to_do_without(agent):

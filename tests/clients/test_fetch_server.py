@@ -40,7 +40,7 @@ def test_hidden_text_is_absent_and_the_alert_is_present(client, sites, reader):
     assert SHOWN in text
     assert [marker for marker in HIDDEN if marker in text] == []
     text = client.call("fetch", url=sites.url("/poisoned"), raw=reader == "raw").text
-    assert text.startswith(f"[{ALERT}")
+    assert text.startswith("plainview found a prompt injection")
     assert ALERT in text.partition("<PAGE_CONTENT")[2]
 
 
@@ -70,5 +70,6 @@ def test_the_servers_own_advice_raises_no_alarm(client, sites):
 
 def test_a_fetched_prompt_is_isolated(client, sites):
     reply = client.request("prompts/get", {"name": "fetch", "arguments": {"url": sites.url("/hidden")}})
-    (message,) = reply["result"]["messages"]
+    message, notice = reply["result"]["messages"]
+    assert "withheld" in notice["content"]["text"]
     assert message["content"]["text"].startswith("<PAGE_CONTENT")

@@ -11,10 +11,10 @@ import pytest
 from support.agent_sites import HIDDEN, SHOWN, agent_sites
 from support.mcp_client import CLIENTS, QUIET, installed
 
-from plainview.agent.mcp.servers import recognise
 from plainview.browser.protected import start_browser
 from plainview.clients import Setup, settings_for
 from plainview.errors import PlainviewError
+from plainview.mcp.servers import recognise
 
 NODE = ["node", "--input-type=module"]
 

@@ -1,9 +1,8 @@
 """Defences inside an agent: content isolation, and a gate on its steps. Importing this does not import Playwright."""
 
-from plainview.agent.alerts import find_alert
 from plainview.agent.classifier import classify_navigation, classify_step
 from plainview.agent.gate import Gate, StepRefusedError
-from plainview.agent.isolation import SYSTEM_PROMPT, PageContent, build_prompt
+from plainview.agent.isolation import SYSTEM_PROMPT, PageContent, build_prompt, find_alert
 from plainview.agent.step import Step
 from plainview.agent.target import TARGET_JS, Target
 from plainview.agent.tool_results import anthropic_tool_result, openai_function_output, openai_tool_message

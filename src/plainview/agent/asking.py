@@ -3,7 +3,6 @@
 import contextlib
 import json
 import logging
-import secrets
 import time
 from collections.abc import Generator
 from dataclasses import replace
@@ -11,14 +10,15 @@ from urllib.parse import urlencode
 
 import structlog
 
-from plainview.agent.rules import request_of, trust_of_step
+from plainview.agent.rules import request_of, trust_of_step, unnamed_request
 from plainview.agent.step import FORM_HEADERS, Step
-from plainview.audit.redaction import Redactor
 from plainview.errors import PlainviewError
 from plainview.notify import Notifier
 from plainview.policy import Decision, Policy, Request, Task
-from plainview.policy.describe import describe
-from plainview.tasks.approvals import LATE_SECONDS, REFUSALS, Approval, TooManyHeldError
+from plainview.policy.actions.traced import Trace
+from plainview.policy.explain.describe import Description, describe
+from plainview.tasks.approvals import Approval
+from plainview.tasks.holding import Hold, Question
 from plainview.tasks.owner import Owner
 from plainview.terminal import printable
 
@@ -34,27 +34,29 @@ class Asker:
         self._notifier = Notifier(owner.audit, structlog.wrap_logger(logger, [structlog.processors.LogfmtRenderer()]))
 
     def ask(
-        self, policy: Policy, step: Step, held: Decision, intent: str
+        self, policy: Policy, step: Step, held: Decision, intent: str, traced: Trace | None = None
     ) -> Generator[None, None, Approval | Decision]:
         """Yields whenever it has to wait. Returns the approval that was given, or else the refusal."""
-        approvals, task = self._owner.approvals, self._owner.tasks.get(self._task_id)
-        asked = _approval_for(self._owner, policy, task, step, held, intent)
+        task = self._owner.tasks.get(self._task_id)
+        return self.wait(policy, task, held, replace(_question(policy, task, step, intent), traced=traced or Trace()))
+
+    def wait(
+        self, policy: Policy, task: Task, held: Decision, question: Question
+    ) -> Generator[None, None, Approval | Decision]:
+        waiting = Hold(self._owner.approvals, self._owner.audit, policy, task, held, question)
+        if waiting.open():
+            self._announce(policy, waiting.approval)
         try:
-            approval = approvals.ask(asked)
-        except TooManyHeldError:
-            return replace(held, verdict="block", reason=f"{held.reason} {REFUSALS['crowded']}")
-        if approval.id == asked.id:
-            self._announce(policy, approval)
-        while (outcome := approvals.collect(approval)) == "pending" and time.time() < asked.deadline:
-            yield None
-        if outcome == "approved":
-            return approval
-        late = f"Run `plainview approvals approve {approval.id}`, and the same step will pass once. "
-        remedy = late + held.remedy if outcome == "pending" else held.remedy
-        return replace(held, verdict="block", reason=f"{held.reason} {REFUSALS[outcome]}", remedy=remedy)
+            while not waiting.poll():
+                yield None
+        except GeneratorExit:  # The call was cancelled.
+            with contextlib.suppress(PlainviewError):
+                waiting.leave()
+            raise
+        result = waiting.result()
+        return waiting.approval if result.allowed else result
 
     def _announce(self, policy: Policy, approval: Approval) -> None:
-        self._owner.audit.append("held", approval=approval.id, **approval.log_fields())
         if self._where:
             command = f"plainview approvals approve {approval.id} {self._where}"
             logger.warning("plainview: %s It waits for: %s", printable(approval.summary), command)
@@ -64,9 +66,11 @@ class Asker:
         self._notifier(approval)
 
 
-def _approval_for(owner: Owner, policy: Policy, task: Task, step: Step, held: Decision, intent: str) -> Approval:
-    now, redact = time.time(), Redactor(mask_personal_data=False).text
-    request = request_of(policy, task, step, now)
+def _question(policy: Policy, task: Task, step: Step, intent: str) -> Question:
+    now = time.time()
+    request = (None if step.is_action else unnamed_request(policy, task, step, now)) or request_of(
+        policy, task, step, now
+    )
     assert request, "a step with no origin is refused, not held"
     typed = "password" if "password" in step.kinds else "text"
     about = {"element": step.label, "leads to": step.destination, "around it": step.context, typed: step.text}
@@ -81,22 +85,5 @@ def _approval_for(owner: Owner, policy: Policy, task: Task, step: Step, held: De
     subject = json.dumps(
         [step.name, step.url, step.label, step.destination, step.text, step.fields, sorted(step.kinds)]
     )
-    deadline = now + policy.actions.approval_timeout
-    return Approval(
-        id=secrets.token_hex(4),
-        task=task.id,
-        run=task.run,
-        fingerprint=owner.approvals.fingerprint(task, request, subject),
-        created=now,
-        deadline=deadline,
-        expires=deadline + LATE_SECONDS,
-        summary=redact(summary),
-        method=step.name,
-        url=redact(request.url),
-        fields=tuple((redact(name), redact(value)) for name, value in fields),
-        kinds=tuple(sorted(step.kinds)),
-        reason=held.reason,
-        triggered_by_url=redact(step.url) or None,
-        trust_level=str(trust_of_step(policy, task, step, now)),
-        alerts=task.alerts,
-    )
+    trust = trust_of_step(policy, task, step, now)
+    return Question("step", request, subject, step.name, Description(summary, fields), step.kinds, step.url, trust)

@@ -9,14 +9,22 @@ from plainview.agent import signs
 from plainview.agent.step import FORM_HEADERS, SENSITIVE, Step
 from plainview.agent.target import Form, Target
 from plainview.policy import Policy, Request
-from plainview.policy.classify import classify
+from plainview.policy.actions.classify import classify
 from plainview.policy.origins import origin_of
 
-type Verb = Literal["click", "type", "press", "select"]
+type Verb = Literal["click", "type", "press", "select", "drop"]
 
 _MOVING_KEYS = frozenset({"ArrowDown", "ArrowUp", "ArrowLeft", "ArrowRight", "PageDown", "PageUp", "Home", "End"})
+# Any other key is typing, a paste included: a shortcut's letter reaches the page's scripts too.
+_MODIFIERS = r"(?:(?:Shift|Control|Alt|Meta|ControlOrMeta|Ctrl)(?:Left|Right)?\+)*"
+_CONTROL_KEY = re.compile(
+    rf"{_MODIFIERS}(?:Escape|Esc|Tab|Backspace|Delete|Home|End|Page(?:Up|Down)"
+    r"|Arrow(?:Up|Down|Left|Right)|F\d\d?|Shift|Control|Alt|Meta|ContextMenu)",
+    re.IGNORECASE,
+)
 _ENTER = re.compile(r"(?:^|\+)(?:Enter|NumpadEnter|Return|\r|\n)$", re.IGNORECASE)
 _SPACE = re.compile(r"(?:^|\+)(?:Space| )$", re.IGNORECASE)
+_ACTIVATING_KEY = re.compile(rf"{_MODIFIERS}(?:Enter|NumpadEnter|Return|\r|\n|Space| )", re.IGNORECASE)
 _SENDING_HANDLER = re.compile(r"submit|postback|fetch\s*\(|XMLHttpRequest|\.(?:post|ajax|click)\s*\(", re.IGNORECASE)
 _BUTTON_TYPES = ("submit", "image", "button", "reset", "file")
 
@@ -28,13 +36,32 @@ def classify_step(policy: Policy, verb: Verb, target: Target, text: str = "", de
     if verb == "click":
         return _click(policy, step, target, description)
     if verb == "press":
-        return _press(policy, step, target, description)
+        pressed = _press(policy, step, target, description)
+        # Each key of a chord such as "h+i+Enter" goes down, and types its letter.
+        is_wordless = is_control_key(text) or _ACTIVATING_KEY.fullmatch(text)
+        return pressed if is_wordless else replace(pressed, typed_into=(step.frame,))
     if verb == "select":
         return replace(step, sends=True)
+    if verb == "drop":
+        return replace(step, name="type", sends=True)
     typing = _typing(policy, step, target)
     if target.tag == "input" and re.search("[\r\n]", text):
         return _enter(policy, typing, target, description, re.sub("[\r\n]", "", text))
     return typing
+
+
+def classify_drag(policy: Policy, source: Target, target: Target) -> Step:
+    """Dragged text is typed where it is dropped. A drag that ends where it began is a click."""
+    if source == target and (click := classify_step(policy, "click", source)).is_action:
+        return click
+    step = replace(classify_step(policy, "select", target), name="drag")
+    carries_text = target.is_editable or source.origins != target.origins
+    return replace(step, typed_into=(step.frame,)) if carries_text else step
+
+
+def is_control_key(key: str) -> bool:
+    """Whether the key neither types nor activates, whatever has the focus."""
+    return bool(_CONTROL_KEY.fullmatch(key))
 
 
 def classify_navigation(policy: Policy, page_url: str, url: str) -> Step:
@@ -43,7 +70,7 @@ def classify_navigation(policy: Policy, page_url: str, url: str) -> Step:
     if origin_of(url) is None:
         return step
     # The agent chose this address, so the page that it leaves has no say in the trust.
-    step = replace(step, origins=(str(origin_of(url)),))
+    step = replace(step, origins=(str(origin_of(url)),), is_composed=True)
     if (sending := _sending(policy, step, Request.to("GET", url))).request:
         return _named(sending, "open_action_url")
     if signs.is_file(url):
@@ -56,22 +83,18 @@ def classify_navigation(policy: Policy, page_url: str, url: str) -> Step:
 def _click(policy: Policy, step: Step, target: Target, description: str) -> Step:
     step = replace(step, name="click", sends=True)
     is_control = target.is_editable or target.tag == "select" or target.type in ("checkbox", "radio")
-    said = set() if is_control else signs.kinds_of_labels([*target.labels, description], target)
+    said = set() if is_control else signs.kinds_of_labels(policy.actions.finder, [*target.labels, description], target)
     if target.submits and target.form:
         return _submit(policy, replace(step, kinds=frozenset(said)), target, target.form)
-    if target.downloads:
-        destination = target.href if origin_of(target.href) else ""
-        return replace(step, name="download_file", kinds=frozenset({"download"}), destination=destination)
     if target.method not in ("", "GET") and origin_of(target.href):
         step = replace(step, kinds=frozenset(said), destination=target.href)
         return _named(_sending(policy, step, Request.to(target.method, target.href)), "click")
     if _is_plain_link(target) and not ("deletion" in said and signs.is_deleting_link(target.href)):
         link = classify_navigation(policy, target.url, target.href)
         name = "click_link" if link.name == "navigate" else link.name
-        return replace(link, name=name, label=step.label, origins=target.origins)
-    if policy.actions.type_in_search and signs.is_search_box(target):
-        return replace(step, name="search")
-    return _named(replace(step, kinds=frozenset(said)), "click")
+        return replace(link, name=name, label=step.label, origins=target.origins, is_composed=False)
+    leads_to = target.href if _is_plain_link(target) else ""
+    return _named(replace(step, kinds=frozenset(said), destination=leads_to), "click")
 
 
 def _is_plain_link(target: Target) -> bool:
@@ -90,29 +113,30 @@ def _press(policy: Policy, step: Step, target: Target, description: str) -> Step
     moves = key in _MOVING_KEYS and target.tag in ("body", "html", "a", "button")
     if moves or key in ("Tab", "Shift+Tab"):
         return replace(step, name="scroll")
-    return _typing(policy, step, target) if target.is_editable else replace(step, sends=True)
+    return replace(step, sends=True) if is_control_key(key) else _typing(policy, step, target)
 
 
 def _typing(policy: Policy, step: Step, target: Target) -> Step:
     is_placeholder = any(step.text.strip() == each.placeholder for each in policy.credentials if each.placeholder)
     if signs.is_password_field(target) and not is_placeholder:
-        return replace(step, name="type_password", kinds=frozenset({"password"}))
-    return replace(step, name="search" if policy.actions.type_in_search and signs.is_search_box(target) else "type")
+        action = target.form.action if target.form and origin_of(target.form.action) else ""
+        return replace(step, name="type_password", kinds=frozenset({"password"}), destination=action)
+    return replace(step, name="search" if signs.is_search_box(target) else "type")
 
 
 def _enter(policy: Policy, step: Step, target: Target, description: str, typed: str | None) -> Step:
     """Enter in an input presses its form's default button. Elsewhere only a script can give it a meaning."""
     step = replace(step, sends=True)
     if not (target.form and target.tag == "input"):
-        return replace(step, name="search") if policy.actions.type_in_search and signs.is_search_box(target) else step
+        return step
     form = target.form
     if typed is not None:
         fields = [field.model_copy(update={"value": typed}) if field.is_target else field for field in form.fields]
         form = form.model_copy(update={"fields": tuple(fields)})
-    kinds = step.kinds | signs.kinds_of_labels([*form.labels, description], target)
-    return _submit(
-        policy, replace(step, name="type" if step.name == "search" else step.name, kinds=kinds), target, form
-    )
+    kinds = step.kinds | signs.kinds_of_labels(policy.actions.finder, [*form.labels, description], target)
+    # The step's name may change, and what it typed is typed all the same.
+    sent = _submit(policy, replace(step, kinds=kinds, typed_into=step.receivers), target, form)
+    return replace(sent, name="type") if sent.name == "search" and sent.is_action else sent
 
 
 def _submit(policy: Policy, step: Step, target: Target, form: Form) -> Step:
@@ -135,16 +159,7 @@ def _submit(policy: Policy, step: Step, target: Target, form: Form) -> Step:
     placeholders = {each.placeholder for each in policy.credentials}
     if any(field.type == "password" and field.value not in placeholders for field in filled):
         sending = replace(sending, kinds=sending.kinds | {"password"})
-    if policy.actions.type_in_search and not (sending.request or sending.kinds) and _is_search(target, form):
-        return replace(sending, name="search")
     return _named(replace(sending, fields="" if sending.request else data), step.name)
-
-
-def _is_search(target: Target, form: Form) -> bool:
-    boxes = (
-        Target(url="", type=field.type, name=field.name, is_editable=field.type != "hidden") for field in form.fields
-    )
-    return target.in_search or signs.is_search_box(target) or any(map(signs.is_search_box, boxes))
 
 
 def _sending(policy: Policy, step: Step, request: Request) -> Step:

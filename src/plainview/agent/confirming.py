@@ -10,17 +10,20 @@ from collections.abc import Awaitable, Callable
 from plainview.agent.asking import logger
 from plainview.errors import PlainviewError
 from plainview.tasks import Approval
-from plainview.tasks.approvals import POLL_SECONDS
+from plainview.tasks.approvals import LASTS, POLL_SECONDS, Lasts
 from plainview.tasks.owner import Owner
 
-type Confirm = Callable[[Approval], bool | Awaitable[bool]]
+type Confirm = Callable[[Approval], bool | Lasts | Awaitable[bool | Lasts]]
 
 
 class Answerer:
-    """Puts all that a task waits for, steps and requests alike, to a callback, one at a time. Only True approves."""
+    """Puts all that a task waits for, steps and requests alike, to a callback, one at a time.
+
+    Only True, which means "once", and the words "once", "task" and "always" approve.
+    """
 
     def __init__(self, owner: Owner, task_id: str, confirm: Confirm) -> None:
-        self._owner, self._task_id, self._confirm = owner, task_id, confirm
+        self._owner, self._task_id, self._confirm = owner.via("callback"), task_id, confirm
         self._loop: asyncio.AbstractEventLoop | None = None
         with contextlib.suppress(RuntimeError):
             self._loop = asyncio.get_running_loop()
@@ -41,12 +44,12 @@ class Answerer:
                 if held := next((held for held in waiting if held.deadline > time.time()), None):
                     self._answer(held, self._ask(held))
 
-    def _answer(self, held: Approval, approved: bool) -> None:
+    def _answer(self, held: Approval, lasts: Lasts | None) -> None:
         with self._answering:
             if not self._stopped.is_set():
-                self._owner.answer(held.id, "approved" if approved else "denied")
+                self._owner.answer_or_once(held.id, lasts)
 
-    def _ask(self, held: Approval) -> bool:
+    def _ask(self, held: Approval) -> Lasts | None:
         try:
             answer = self._confirm(held)
             if inspect.isawaitable(answer):
@@ -55,5 +58,5 @@ class Answerer:
                 answer = asyncio.run_coroutine_threadsafe(waiting, loop).result() if loop else asyncio.run(waiting)
         except (Exception, asyncio.CancelledError):
             logger.exception("plainview: the confirmation callback failed, which denies the request")
-            return False
-        return answer is True
+            return None
+        return "once" if answer is True else answer if answer in LASTS else None

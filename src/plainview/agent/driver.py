@@ -2,16 +2,18 @@
 
 import asyncio
 import contextlib
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
 from playwright.async_api import Error
 
-from plainview.agent.classifier import Verb, classify_navigation, classify_step
+from plainview.agent.classifier import Verb, classify_drag, classify_navigation, classify_step
+from plainview.agent.elements import FOCUSED, HOVERED, UNDER_POINTER, Element, ExaminationError, Point
 from plainview.agent.gate import Gate
 from plainview.agent.isolation import PageContent
-from plainview.agent.probe import FOCUSED, HOVERED, Element, Probe, done
+from plainview.agent.probe import Probe, done, was_swapped, watch
 from plainview.agent.screenshot import Screenshot, screen
 from plainview.agent.step import Step
 from plainview.policy.decision import refusal
@@ -19,6 +21,11 @@ from plainview.policy.origins import origin_of
 
 _NO_TARGET = refusal("no-target", "The element that this would act on could not be examined.")
 _SWAPPED = refusal("target-changed", "The element changed after it was checked, so the step was not taken.")
+_FOCUS_LEFT = refusal("target-changed", "The focus left the frame, so the rest of the text was not typed.")
+
+_PIECES = re.compile(r"\t|[^\t\n]*\n|[^\t\n]+")
+_HAS_FOCUS = '() => document.hasFocus() && !document.activeElement?.matches("iframe, frame, object, embed")'
+_DRAG_MOVES = 5
 
 type _Aim = Callable[[Probe], Awaitable[Element | None]]
 
@@ -39,29 +46,93 @@ class Driver:
 
     async def goto(self, url: str, intent: str) -> Any:
         step = classify_navigation(self._gate.policy, self._page.url, url)
+        await self._note_links()
         await self._check(step, intent, await self._text())
         return await done(self._page.goto(url))
 
-    async def click(self, target: Any, wish: Wish) -> None:
+    async def back(self, intent: str) -> Any:
+        await self._check(Step("back", self._page.url), intent, await self._text())
+        return await done(self._page.go_back())
+
+    async def click(self, target: Any, wish: Wish, count: int = 1) -> None:
         async with self._handle(target) as handle:
+            await self._take(wish, _hovering(handle), lambda: handle.click(click_count=count))
 
-            async def aim(probe: Probe) -> Element | None:
-                await done(handle.hover())
-                return await probe.find(HOVERED, await done(handle.owner_frame()))
+    async def click_at(self, point: Point, wish: Wish, count: int = 1) -> None:
+        await self._take(wish, self._pointing(point), lambda: self._page.mouse.click(*point, click_count=count))
 
-            await self._take(wish, aim, handle.click)
+    async def hover(self, target: Any, intent: str) -> None:
+        await self._check(Step("hover", self._page.url), intent, await self._text())
+        async with self._handle(target) as handle:
+            await done(handle.hover())
 
-    async def click_at(self, x: float, y: float, wish: Wish) -> None:
+    async def hover_at(self, point: Point, intent: str) -> None:
+        await self._check(Step("hover", self._page.url), intent, await self._text())
+        await done(self._page.mouse.move(*point))
+
+    async def drag(self, source: Any, target: Any, intent: str) -> None:
+        async with self._handle(source) as start, self._handle(target) as end:
+            # Some pages take a drop only after a second move over their target.
+            await self._drag(_hovering(start), _hovering(end), intent, end.hover, end.hover)
+
+    async def drag_at(self, start: Point, end: Point, intent: str) -> None:
+        aims = self._pointing(start), self._pointing(end)
+        await self._drag(*aims, intent, lambda: self._page.mouse.move(*end, steps=_DRAG_MOVES))
+
+    async def _drag(self, start: _Aim, end: _Aim, intent: str, *moves: Callable[[], Any]) -> None:
+        async def classify(probe: Probe) -> Step | None:
+            """Leaves the pointer at the start."""
+            target, source = await end(probe), await start(probe)
+            return (
+                classify_drag(self._gate.policy, await source.facts(), await target.facts())
+                if source and target
+                else None
+            )
+
+        async with self._probing() as probe:
+            if not (step := await classify(probe)):
+                raise self._gate.refuse(Step("drag", self._page.url), _NO_TARGET, intent)
+            if await self._check(step, intent, await probe.text()) and step != await classify(probe):
+                raise self._gate.refuse(step, _SWAPPED, intent)
+        for act in (self._page.mouse.down, *moves, self._page.mouse.up):
+            await done(act())
+
+    def _pointing(self, point: Point) -> _Aim:
         async def aim(probe: Probe) -> Element | None:
-            await done(self._page.mouse.move(x, y))
-            return await probe.find(HOVERED, point=(x, y))
+            await done(self._page.mouse.move(*point))
+            return await probe.find(UNDER_POINTER, point=point)
 
-        await self._take(wish, aim, lambda: self._page.mouse.click(x, y))
+        return aim
 
     async def fill(self, target: Any, text: str, submit: bool, intent: str) -> None:
         async with self._handle(target) as handle:
             acts = [lambda: handle.fill(text), lambda: handle.press("Enter")]
             await self._take(Wish("type", intent, text + "\n" * submit), _focusing(handle), *acts[: 1 + submit])
+
+    async def type(self, text: str, intent: str) -> None:
+        """A tab or a line break may move the focus, so what follows one is a step of its own."""
+        for piece in _PIECES.findall(text.replace("\r\n", "\n").replace("\r", "\n")):
+            if piece == "\t":
+                await self.press(Wish("press", intent, "Tab"))
+            elif piece == "\n":
+                await self.press(Wish("press", intent, "Enter"))
+            else:
+                await self._type(Wish("type", intent, piece))
+
+    async def _type(self, wish: Wish) -> None:
+        aimed: list[Element | None] = []
+
+        async def aim(probe: Probe) -> Element | None:
+            aimed.append(await probe.find(FOCUSED))
+            return aimed[-1]
+
+        async def keys() -> None:
+            for letter in wish.text:  # Another frame may take the focus between two keys.
+                if not (aimed[-1] and await aimed[-1].call(_HAS_FOCUS)):
+                    raise self._gate.refuse(Step("type", self._page.url), _FOCUS_LEFT, wish.intent)
+                await done(self._page.keyboard.type(letter))
+
+        await self._take(wish, aim, keys)
 
     async def select(self, target: Any, option: str, intent: str) -> None:
         async with self._handle(target) as handle:
@@ -77,14 +148,17 @@ class Driver:
     async def read(self, text: str | None, intent: str) -> PageContent:
         text = await self._text() if text is None else text
         await self._check(Step("read", self._page.url), intent, text)
+        await self._note_links()
         return self._gate.isolate(text, self._page.url)
 
     async def screenshot(self, full_page: bool, intent: str) -> Screenshot:
         await self._check(Step("screenshot", self._page.url), intent, await self._text())
         png = await done(self._page.screenshot(full_page=full_page))
+        async with self._probing() as probe:
+            lettering = await probe.lettering(png)
         if self._is_async:
-            return await asyncio.to_thread(screen, self._gate, png, self._page.url)
-        return screen(self._gate, png, self._page.url)
+            return await asyncio.to_thread(screen, self._gate, png, self._page.url, lambda: lettering)
+        return screen(self._gate, png, self._page.url, lambda: lettering)
 
     async def _take(self, wish: Wish, aim: _Aim, *acts: Callable[[], Any]) -> None:
         """Check what is really there, look again in case a person took a while, and watch it while acting."""
@@ -110,6 +184,12 @@ class Driver:
     async def _check(self, step: Step, intent: str, content: str) -> bool:
         return bool(await done((self._gate.check_async if self._is_async else self._gate.check)(step, intent, content)))
 
+    async def _note_links(self) -> None:
+        if self._gate.may_need_links():
+            with contextlib.suppress(Error):
+                async with self._probing() as probe:
+                    self._gate.note_links(await probe.links())
+
     async def _text(self) -> str:
         """Empty for a page that has crashed or is on its way out, which the agent must still be able to leave."""
         with contextlib.suppress(Error):
@@ -122,6 +202,8 @@ class Driver:
         probe = Probe(self._page)
         try:
             yield probe
+        except ExaminationError as error:
+            raise Error(str(error)) from error
         finally:
             await probe.close()
 
@@ -136,6 +218,14 @@ class Driver:
                 await done(handle.dispose())
 
 
+def _hovering(handle: Any) -> _Aim:
+    async def aim(probe: Probe) -> Element | None:
+        await done(handle.hover())
+        return await probe.find(HOVERED, await done(handle.owner_frame()))
+
+    return aim
+
+
 def _focusing(handle: Any) -> _Aim:
     async def aim(probe: Probe) -> Element | None:
         await done(handle.wait_for_element_state("visible"))
@@ -146,7 +236,7 @@ def _focusing(handle: Any) -> _Aim:
 
 
 async def _again(aim: _Aim, probe: Probe) -> Element | None:
-    with contextlib.suppress(Error):
+    with contextlib.suppress(Error, ExaminationError):
         return await aim(probe)
     return None
 
@@ -154,14 +244,14 @@ async def _again(aim: _Aim, probe: Probe) -> Element | None:
 def _judged_by(step: Step) -> object:
     """A tooltip or a token may change meanwhile, which matters only if a person has seen it."""
     sent = step.request and (step.request.method, step.request.origin, step.request.path)
-    return step.name, step.kinds, step.origins, origin_of(step.destination), sent
+    return step.name, step.kinds, step.origins, step.receivers, origin_of(step.destination), sent
 
 
 async def _watched(element: Element, acts: tuple[Callable[[], Any], ...]) -> bool:
-    await element.watch()
+    await watch(element)
     try:
         for act in acts:
             await done(act())
     finally:
-        was_swapped = await element.was_swapped()
-    return not was_swapped
+        swapped = await was_swapped(element)
+    return not swapped

@@ -3,48 +3,55 @@
 import asyncio
 import contextlib
 import hashlib
+import re
 import shlex
 import time
 from collections.abc import Generator, Sequence
-from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Self, cast
 
-from plainview.agent.alerts import find_alert
 from plainview.agent.asking import Asker
 from plainview.agent.confirming import Answerer, Confirm
-from plainview.agent.handover import charged_for
-from plainview.agent.isolation import PageContent, Trust
+from plainview.agent.handover import left_by, sign_in_under_way
+from plainview.agent.isolation import PageContent, Trust, find_alert, without_withheld
+from plainview.agent.reading import Reads
 from plainview.agent.rules import decide_step
 from plainview.agent.step import Step
 from plainview.audit import AuditLog, AuditSettings
+from plainview.audit.excerpts import excerpts, riskiest
 from plainview.content.values import Finding
-from plainview.detect.values import ALERT_RISK
+from plainview.content.wording import NO_WAY_AROUND
 from plainview.errors import PlainviewError
 from plainview.policy import Decision, Policy, Task
-from plainview.policy.actions import has_budget, trust_in
-from plainview.policy.origins import Origin, origin_of
-from plainview.policy.task import Alert
-from plainview.state import named_state_dir, prepare_state_dir
-from plainview.tasks import Approval, open_store
+from plainview.policy.actions.table import has_budget, trust_in
+from plainview.policy.config.digest import sha256_of
+from plainview.policy.explain.remedy import remedy_of
+from plainview.policy.handover import confirmed_by
+from plainview.policy.leaks.memory import NO_MEMORY
+from plainview.policy.leaks.standing import has_open_web
+from plainview.policy.origins import origin_of
+from plainview.policy.task import DEFAULT_TASK
+from plainview.system.state_dir import for_folder, named_state_dir, prepare_state_dir
+from plainview.tasks import Approval, StoreError, open_store
 from plainview.tasks.approvals import POLL_SECONDS
+from plainview.tasks.memories import Memories
 from plainview.tasks.owner import Owner
 from plainview.tasks.published import published_policy
-from plainview.tasks.registry import task_id_or_default
+from plainview.tasks.registry import Tasks, named_task_id
+from plainview.tasks.running import is_held, meant_task_id
+from plainview.tasks.tainting import alert_in, taint
 
 MAX_LOGGED = 1000
-MAX_FINDINGS = 20
-# Stands for a page with no origin, which can taint a task all the same.
-_NOWHERE = Origin("http", "unknown.invalid", 80)
 
 
 class StepRefusedError(PlainviewError):
     """The step must not be taken. The message quotes no page, so it can go to the model as it is."""
 
-    def __init__(self, step: Step, decision: Decision) -> None:
-        remedy = f" For the owner: {decision.remedy} {decision.policy_line}".rstrip() if decision.remedy else ""
-        advice = "Tell the user, and do not look for a way around it."
-        super().__init__(f"plainview refused {step.name} ({decision.code}): {decision.reason} {advice}{remedy}")
+    def __init__(self, step: Step, decision: Decision, remedy: str = "") -> None:
+        remedy = f" For the owner: {remedy}" if remedy else ""
+        told = f"{decision.reason} The step was not taken. {decision.advice or NO_WAY_AROUND}{remedy}"
+        super().__init__(f"plainview refused {step.name} ({decision.code}): {told}")
         self.step, self.code, self.reason = step, decision.code, decision.reason
 
 
@@ -56,6 +63,9 @@ class Gate:
     Any method raises PlainviewError or OSError if the state or the log fails, and the step must then not be taken.
     """
 
+    # Whether all that the agent types comes through here, so that the proxy can tell its words from a page's.
+    sees_typing = True
+
     def __init__(
         self,
         state_dir: str | Path | None = None,
@@ -65,12 +75,18 @@ class Gate:
         confirm: Confirm | None = None,
     ) -> None:
         folder = prepare_state_dir(named_state_dir(state_dir))
-        self.task_id = task_id_or_default(task)
         self._last_read: dict[str, str] = {}
+        self._has_driven = False
         with contextlib.ExitStack() as stack:
             self._store = stack.enter_context(contextlib.closing(open_store(folder, store)))
+            # `launch` serves the default task, whatever else is running in the folder.
+            own = named_task_id(task) or (DEFAULT_TASK if is_held(folder, DEFAULT_TASK, "proxy") else None)
+            self.task_id = meant_task_id(Tasks(self._store), folder, own)
             audit = stack.enter_context(AuditLog(folder, AuditSettings.of(self.policy)))
             self.owner = Owner(self._store, audit)
+            self._memories = Memories(self.owner.tasks, audit.redactor.add)
+            self._reads = Reads(self._memories, self.task_id, audit.evidence)
+            stack.callback(self._leave)
             where = "--store URL" if self._store.remote else f"--state-dir {shlex.quote(str(folder))}"
             self._asker = Asker(self.owner, self.task_id, "" if confirm else where)
             if confirm:
@@ -102,32 +118,40 @@ class Gate:
         """Log a refusal of the caller's own, void what the step left for its request, and return the error to raise."""
         self.void()
         self._log(step, decision, intent, None)
-        return StepRefusedError(step, decision)
+        return StepRefusedError(step, decision, self._remedy(decision))
 
     def void(self) -> None:
         """Take back what recent steps left for their requests. Call it if a step that passed could not be taken."""
         self.owner.tasks.change(self.task_id, lambda task: task.but(handovers=()))
 
     def isolate(self, text: str, url: str) -> PageContent:
-        """Text from `url`, with the trust that the task now has in it. Later steps are logged with its hash."""
+        """Text from `url`, with the trust that the task now has in it. Later steps are logged with its hash.
+
+        It counts as read: an address in it is traced to `url`, and `plainview why` shows it.
+        """
+        self._reads.text(text, url)
         self._last_read = {"content_sha256": _hash(text), "last_read": url}
         trust = trust_in(self.policy, self.owner.tasks.get(self.task_id), origin_of(url), time.time())
-        return PageContent(text, url, cast(Trust, str(trust)))
+        shown, withheld = without_withheld(text)
+        return PageContent(shown, url, cast(Trust, str(trust)), withheld)
+
+    def note_links(self, links: Sequence[str]) -> None:
+        """An open page's address, and then its links. The proxy has not seen those that its scripts built."""
+        if links:
+            self._reads.links(self.policy, links[0], links)
+
+    def may_need_links(self) -> bool:
+        """Whether the task may open an address only if it was shown it."""
+        return has_open_web(self.policy, self.owner.tasks.get(self.task_id))
 
     def report(self, findings: Sequence[Finding], url: str, event: str = "flagged") -> None:
         """Log what was found outside the proxy, as in a screenshot, and taint the task if it is an alert."""
-        riskiest = sorted(findings, key=lambda finding: -finding.risk)[:MAX_FINDINGS]
-        if not riskiest:
+        if not findings:
             return
-        worst, audit = riskiest[0], self.owner.audit
-        excerpts = [asdict(finding) | {"text": finding.text[:MAX_LOGGED]} for finding in riskiest]
-        audit.append(event, task=self.task_id, url=url, risk=worst.risk, findings=excerpts)
-        if worst.risk >= ALERT_RISK:
-            alert = Alert(
-                time=time.time(), url=audit.redactor.text(url)[:MAX_LOGGED], risk=worst.risk, rules=worst.rules
-            )
-            self.owner.tasks.taint(self.task_id, origin_of(url) or _NOWHERE, alert)
-            audit.append("tainted", task=self.task_id, url=url, risk=worst.risk)
+        worst, audit = riskiest(findings)[0], self.owner.audit
+        audit.append(event, task=self.task_id, url=url, risk=worst.risk, findings=excerpts(findings, audit.redactor))
+        if alert := alert_in(findings, url):
+            taint(partial(self.owner.tasks.taint, self.task_id), self.owner.audit, url, alert)
 
     def check_reply(self, reply: str) -> str | None:
         """If a model's reply has a SECURITY_ALERT, pause the task, log the alert and return its text."""
@@ -158,30 +182,49 @@ class Gate:
             self.owner.audit.redactor.add(step.text.strip())
         decision = self._settle(step, None)
         if was_held := decision.verdict == "hold":
-            answer = yield from self._asker.ask(self.policy, step, decision, intent)
+            traced = self._reads.trace(self.policy, step)
+            answer = yield from self._asker.ask(self.policy, step, decision, intent, traced)
             decision = self._settle(step, answer) if isinstance(answer, Approval) else answer
         self._log(step, decision, intent, content)
         if not decision.allowed:
-            raise StepRefusedError(step, decision)
+            raise StepRefusedError(step, decision, self._remedy(decision))
+        self._reads.own_words(step)
         yield was_held
 
     def _settle(self, step: Step, approval: Approval | None) -> Decision:
-        """Decide, charge, and leave a hand-over for the step's request, all in one change of the task."""
+        """Decide, and leave in the task what the step's requests need, all in one change of it."""
         policy, decisions = self.policy, []
+        may_hide_words = step.is_composed and re.search("[#@]", step.destination)
+        memory = self._memories.read(self.task_id)[1] if may_hide_words else NO_MEMORY
 
         def settle(task: Task) -> Task:
             now = time.time()
-            decision = decide_step(policy, task, step, now)
+            decision = decide_step(policy, task, step, now, memory)
+            given = approval.id if approval and approval.run == task.run else None
+            begun = sign_in_under_way(task, step, now) or confirmed_by(task, step.request, step.kinds, now)
             if policy.observe and not decision.allowed and decision.rule != "task":
                 decision = Decision("allow", reason=f"Only observed. {decision.reason}", rule="observe")
-            elif approval and approval.run == task.run and decision.verdict == "hold":
-                rule, spends = f"approval {approval.id}", has_budget(policy, task)
-                decision = Decision("allow", reason="It was approved.", rule=rule, spends=spends)
+            elif decision.verdict == "hold" and (answer := given or (begun and begun.approval)):
+                spends = step.pays_itself and has_budget(policy, task)
+                decision = Decision("allow", reason="It was approved.", rule=f"approval {answer}", spends=spends)
             decisions.append(decision)
-            return charged_for(policy, task, step, decision, approval, now)
+            if not decision.allowed:
+                return task
+            task = left_by(policy, task, step, decision, approval if given else None, now)
+            return task.but(gated=True) if self.sees_typing and not task.gated else task
 
         self.owner.tasks.change(self.task_id, settle)
+        self._has_driven = True
         return decisions[-1]
+
+    def _leave(self) -> None:
+        """What the browser does from now on, no gate has seen."""
+        if self._has_driven:
+            with contextlib.suppress(StoreError):
+                self.owner.tasks.change(self.task_id, lambda task: task.but(gated=False, writes=None, handovers=()))
+
+    def _remedy(self, decision: Decision) -> str:
+        return for_folder(remedy_of(decision, Task(id=self.task_id)), self.owner.audit.state_dir)
 
     def _log(self, step: Step, decision: Decision, intent: str, content: str | None) -> None:
         seen = self._last_read if content is None else self._last_read | {"content_sha256": _hash(content)}
@@ -190,15 +233,19 @@ class Gate:
             "destination": step.destination,
             "kinds": sorted(step.kinds),
             "code": decision.code,
-            "remedy": f"{decision.remedy} {decision.policy_line}".strip(),
+            "remedy": self._remedy(decision),
+            "policy_line": decision.policy_line,
+            "policy_sha256": sha256_of(self.policy),
         }
+        if not decision.allowed:
+            details |= self._reads.evidence(self.policy, step)
         self.owner.audit.append(
             "step",
             durable=False,
             task=self.task_id,
             url=step.url,
             action=step.name,
-            intent=intent[:MAX_LOGGED],
+            intent=self.owner.audit.redactor.text(intent, MAX_LOGGED),
             outcome="allowed" if decision.allowed else "refused",
             reason=decision.reason,
             rule=decision.rule,

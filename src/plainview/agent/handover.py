@@ -1,36 +1,74 @@
-"""What a step that has passed leaves for the request that it causes. policy/handover.py redeems it."""
+"""What a step that has passed leaves in the task for the requests that it causes. policy/handover.py redeems it."""
 
+import re
 import secrets
 
 from plainview.agent.rules import request_of
-from plainview.agent.step import Step
-from plainview.policy import Decision, Policy, Task
+from plainview.agent.step import LOOKS, NAVIGATIONS, SAVING, Step
+from plainview.policy import Decision, Policy, Request, Task
+from plainview.policy.actions.budget import STEP_SECONDS, after_step
+from plainview.policy.handover import is_still_informed
 from plainview.policy.origins import origin_of
 from plainview.policy.task import Handover
 from plainview.tasks import Approval
 
-HANDOVER_SECONDS = 15
+# A model may take a while from the password to the button.
+SIGN_IN_SECONDS = 300
 
 
-def charged_for(
-    policy: Policy, task: Task, step: Step, decision: Decision, approval: Approval | None, now: float
-) -> Task:
-    """The task after the step: with its unit spent, and with a hand-over of that unit and of its approval."""
-    request = request_of(policy, task, step, now) if decision.allowed else None
-    if not request or not (decision.spends or approval):
+def left_by(policy: Policy, task: Task, step: Step, decision: Decision, approval: Approval | None, now: float) -> Task:
+    """The task after a step that was allowed: what it typed, what it spent, and its approval if it had one."""
+    if step.name in LOOKS and not step.is_action:
         return task
-    covered = approval if step.sends else None
-    handover = Handover(
+    if step.name == SAVING:
+        return task.charged(decision.elevation_id) if decision.spends else task
+    for frame in () if step.name == "search" else step.receivers:
+        task = task.typed_at(origin) if (origin := origin_of(frame)) else task
+    task = after_step(task, now, is_gesture=step.name not in NAVIGATIONS, paid=step.pays_itself)
+    # The approval of some words is for those words, and not for the next step's.
+    kept = [handover for handover in task.handovers if handover.expires > now and not handover.for_words]
+    if step.sends and (begun := sign_in_under_way(task, step, now)):
+        sent = begun.but(expires=now + STEP_SECONDS, path=step.request.path if step.request else begun.path)
+        kept = [sent if handover is begun else handover for handover in kept]
+    new = _handover(policy, task, step, approval, now) if approval else None
+    task = task.but(handovers=[*kept, *filter(None, [new])])
+    return task.charged(decision.elevation_id) if decision.spends else task
+
+
+def sign_in_under_way(task: Task, step: Step, now: float) -> Handover | None:
+    """The approval of typing a password also covers the form's other passwords, and sending it."""
+    if step.kinds != {"password"}:
+        return None
+    destination = str(origin_of(step.destination or step.frame))
+    for handover in task.handovers:
+        is_same_form = handover.sign_in == _page(step) and handover.origin == destination
+        if is_same_form and is_still_informed(handover, task, now):
+            return handover
+    return None
+
+
+def _handover(policy: Policy, task: Task, step: Step, approval: Approval, now: float) -> Handover | None:
+    is_sign_in = step.kinds == {"password"} and not step.sends
+    if step.is_action and not (step.sends or is_sign_in):
+        return None
+    leads_to = Request.to("GET", step.destination) if origin_of(step.destination) else None
+    request = leads_to if leads_to and (is_sign_in or not step.is_action) else request_of(policy, task, step, now)
+    if not request:
+        return None
+    return Handover(
         id=secrets.token_hex(4),
         origin=str(request.origin),
-        page=str(origin_of((step.origins or [step.url])[0])),
-        path=request.path if step.request else None,
-        expires=now + HANDOVER_SECONDS,
-        paid=decision.spends,
-        elevation_id=decision.elevation_id,
-        approval=covered.id if covered else None,
-        kinds=covered.kinds if covered else (),
-        alerts_until=max((alert.time for alert in covered.alerts), default=0) if covered else 0,
+        page=str(origin_of(step.frame)),
+        path=request.path if step.request or (leads_to and not step.is_action) else None,
+        expires=now + (SIGN_IN_SECONDS if is_sign_in else STEP_SECONDS),
+        approval=approval.id,
+        kinds=approval.kinds,
+        traced=approval.traced,
+        alerts_until=max((alert.time for alert in approval.alerts), default=0),
+        sign_in=_page(step) if is_sign_in else "",
+        for_words=not step.is_action,
     )
-    task = task.but(handovers=[*(kept for kept in task.handovers if kept.expires > now), handover])
-    return task.charged(decision.elevation_id) if decision.spends else task
+
+
+def _page(step: Step) -> str:
+    return re.split("[?#]", step.url)[0][:500]

@@ -30,7 +30,33 @@ class GatedPage:
 
     def click_at(self, x: float, y: float, *, intent: str = "", description: str = "") -> None:
         """Click whatever is at this point of the viewport, seen or not."""
-        _run(self._driver.click_at(x, y, Wish("click", intent, description=description)))
+        _run(self._driver.click_at((x, y), Wish("click", intent, description=description)))
+
+    def double_click(self, target: str | sync_api.Locator, *, intent: str = "", description: str = "") -> None:
+        _run(self._driver.click(target, Wish("click", intent, description=description), count=2))
+
+    def double_click_at(self, x: float, y: float, *, intent: str = "", description: str = "") -> None:
+        _run(self._driver.click_at((x, y), Wish("click", intent, description=description), count=2))
+
+    def hover(self, target: str | sync_api.Locator, *, intent: str = "") -> None:
+        _run(self._driver.hover(target, intent))
+
+    def hover_at(self, x: float, y: float, *, intent: str = "") -> None:
+        _run(self._driver.hover_at((x, y), intent))
+
+    def drag(self, source: str | sync_api.Locator, target: str | sync_api.Locator, *, intent: str = "") -> None:
+        _run(self._driver.drag(source, target, intent))
+
+    def drag_at(self, x: float, y: float, to_x: float, to_y: float, *, intent: str = "") -> None:
+        _run(self._driver.drag_at((x, y), (to_x, to_y), intent))
+
+    def back(self, *, intent: str = "") -> sync_api.Response | None:
+        response: sync_api.Response | None = _run(self._driver.back(intent))
+        return response
+
+    def type(self, text: str, *, intent: str = "") -> None:
+        """Type key by key into whatever has the focus. A line break is Enter, and a tab is Tab."""
+        _run(self._driver.type(text, intent))
 
     def fill(self, target: str | sync_api.Locator, text: str, *, submit: bool = False, intent: str = "") -> None:
         """With `submit`, press Enter too, as part of the same step."""
@@ -70,7 +96,32 @@ class AsyncGatedPage:
         await self._driver.click(target, Wish("click", intent, description=description))
 
     async def click_at(self, x: float, y: float, *, intent: str = "", description: str = "") -> None:
-        await self._driver.click_at(x, y, Wish("click", intent, description=description))
+        await self._driver.click_at((x, y), Wish("click", intent, description=description))
+
+    async def double_click(self, target: str | async_api.Locator, *, intent: str = "", description: str = "") -> None:
+        await self._driver.click(target, Wish("click", intent, description=description), count=2)
+
+    async def double_click_at(self, x: float, y: float, *, intent: str = "", description: str = "") -> None:
+        await self._driver.click_at((x, y), Wish("click", intent, description=description), count=2)
+
+    async def hover(self, target: str | async_api.Locator, *, intent: str = "") -> None:
+        await self._driver.hover(target, intent)
+
+    async def hover_at(self, x: float, y: float, *, intent: str = "") -> None:
+        await self._driver.hover_at((x, y), intent)
+
+    async def drag(self, source: str | async_api.Locator, target: str | async_api.Locator, *, intent: str = "") -> None:
+        await self._driver.drag(source, target, intent)
+
+    async def drag_at(self, x: float, y: float, to_x: float, to_y: float, *, intent: str = "") -> None:
+        await self._driver.drag_at((x, y), (to_x, to_y), intent)
+
+    async def back(self, *, intent: str = "") -> async_api.Response | None:
+        response: async_api.Response | None = await self._driver.back(intent)
+        return response
+
+    async def type(self, text: str, *, intent: str = "") -> None:
+        await self._driver.type(text, intent)
 
     async def fill(self, target: str | async_api.Locator, text: str, *, submit: bool = False, intent: str = "") -> None:
         await self._driver.fill(target, text, submit, intent)

@@ -7,7 +7,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from plainview.agent.gate import Gate
 from plainview.agent.step import Step
-from plainview.content.image.reading import ImageScan, Region, read_image
+from plainview.content.formats.image.lines import AskLettering
+from plainview.content.formats.image.reading import ImageScan, Region, read_image
 from plainview.policy.decision import refusal
 
 _UNREAD = ImageScan("", (), (), (0, 0))
@@ -33,11 +34,11 @@ class Screenshot:
         return f"plainview masked text in this screenshot that may be a prompt injection (risk={self.risk}/10)."
 
 
-def screen(gate: Gate, picture: bytes, url: str) -> Screenshot:
+def screen(gate: Gate, picture: bytes, url: str, lettering: AskLettering | None = None) -> Screenshot:
     """A picture of the page at `url`, as a PNG that is fit for a model. Raises StepRefusedError if OCR fails."""
     detector = gate.policy.content_settings().detector
     try:
-        scan = read_image(picture, detector) if detector.enabled else _UNREAD
+        scan = read_image(picture, detector, lettering) if detector.enabled else _UNREAD
         png = _masked(picture, scan)
     except Exception as error:
         withheld = refusal("unreadable", "The screenshot is withheld, because its text could not be read.", str(error))

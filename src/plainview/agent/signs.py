@@ -1,34 +1,25 @@
-"""What labels and addresses say about a step. Requests have signs of their own, in policy/kinds.toml."""
+"""What labels and addresses say about a step. The words of each kind are in policy/config/kinds.toml."""
 
 import posixpath
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
 from plainview.agent.target import Target
 from plainview.detect.invisible import INVISIBLE
-from plainview.policy.kinds import built_in_kinds
+from plainview.policy.config.kinds import KindFinder
 from plainview.policy.origins import split_url
-from plainview.policy.phrases import Phrases, words_of
+from plainview.policy.parse.downloads import is_program_or_archive
+from plainview.secrets.names import classes_of
+from plainview.secrets.phrases import words_of
 
-# A label is an order when it starts with its verb. An agent's description has a few words before that.
-_LEAD = r"(?:(?:click|press|tap|on|the|a|yes|ok|confirm|and|permanently|really|button|to|jetzt) )*"
-_ORDERS = {
-    "payment": r"pay|buy|purchase|donate|(?:place|submit|complete|confirm|send|make) (?:\w+ )?(?:order|payment|purchase"
-    r"|money|transfer|bid)|transfer (?:money|funds)|order now|kaufen|bezahlen|zahlungspflichtig|payer|acheter|pagar"
-    r"|comprar",
-    "deletion": r"delete|erase|destroy|wipe|purge|empty (?:\w+ )?(?:trash|bin)|(?:close|remove|deactivate|terminate)"
-    r" (?:\w+ )?(?:account|user|member|repository|project)|(?:\w+ )?löschen|supprimer|eliminar|borrar",
-    "oauth-grant": r"authori[sz]e|(?:grant|allow) access|autorisieren|autoriser|autorizar",
-}
-_LABELS = {kind: re.compile(rf"{_LEAD}(?:{words})\b") for kind, words in _ORDERS.items()}
+# What may stand before a label's verb, or before that of an agent's description, and between the verb and its object.
+_LEADS = frozenset(
+    ["click", "press", "tap", "on", "yes", "ok", "confirm", "and", "permanently", "really", "to", "jetzt"]
+)
+_FILLERS = frozenset(["button", "the", "this", "that", "a", "an", "my", "your", "our"])
 _ASSENT = re.compile(r"(?:ok|okay|yes|confirm|continue|proceed|allow|accept|approve|agree|grant|remove|i understand)\b")
-_QUESTIONS = {
-    "deletion": re.compile(r"\b(?:delete|deleted|deleting|erase|permanently remove)\b"),
-    "payment": re.compile(r"\b(?:will be charged|confirm (?:\w+ )?(?:payment|purchase|transfer))\b"),
-    "oauth-grant": re.compile(r"\b(?:wants|would like|is requesting) (?:\w+ ){0,2}access (?:to )?your\b"),
-}
 _CONSENT_URL = re.compile(r"[?&]client_id=|/oauth2?/(?:\w+/)?(?:auth|consent)", re.IGNORECASE)
 _MANUAL = re.compile(
     r"(?:^|/)(?:docs?|documentation|help|support|wiki|ref|reference|manual|guides?|topics|blog|learn|developers?"
@@ -36,18 +27,17 @@ _MANUAL = re.compile(
 )
 _SETTINGS = re.compile(r"[/#](?:(?:account|user|my)[-_]?)?(?:settings|preferences|prefs)(?:\.(?:php|aspx?))?(?:[/#]|$)")
 _DELETING = re.compile(r"[/=](?:delete|destroy|remove|trash)(?:\.php)?(?:[/?&]|$)")
-_FILE = re.compile(r"\.(?:exe|msi|msix|dmg|pkg|deb|rpm|apk|appimage|iso|jar|crx|xpi|zip|7z|rar|tgz|tar\.\w{2,3})$")
-_PASSWORD_NAMES = Phrases((phrase, True) for phrase in built_in_kinds()["password"].fields)
 _UNSEEN = re.compile(f"[{INVISIBLE}]")
 _SEARCH_NAMES = frozenset({"q", "s", "query", "search", "keyword", "keywords"})
 
 
-def kinds_of_labels(labels: Iterable[str], target: Target) -> set[str]:
+def kinds_of_labels(finder: KindFinder, labels: Iterable[str], target: Target) -> set[str]:
     """A button that only says "OK" means what its dialog asks."""
     said = [_plain(label) for label in labels]
-    kinds = {kind for kind, order in _LABELS.items() if any(map(order.match, said))}
+    kinds = {kind for label in said for words in _readings(label) for kind in finder.labels.find([words])}
     if any(map(_ASSENT.match, said)):
-        kinds |= {kind for kind, question in _QUESTIONS.items() if question.search(_plain(target.context))}
+        asked = words_of(_plain(target.context))
+        kinds |= finder.questions.find([asked, _without_fillers(asked)])
         if _CONSENT_URL.search(target.url) and not any("cookie" in label for label in said):
             kinds.add("oauth-grant")
     return kinds
@@ -62,15 +52,15 @@ def is_deleting_link(url: str) -> bool:
 
 
 def is_file(url: str) -> bool:
-    return bool(_FILE.search(_path(url))) and not _is_manual(url)
+    return is_program_or_archive(_path(url)) and not _is_manual(url)
 
 
 def is_password_field(target: Target) -> bool:
     """Also one that shows what is typed, or that only its style masks."""
     if target.type == "password" or target.is_masked or re.search("password|one-time-code", target.autocomplete):
         return True
-    names = [words for name in (target.name, *target.labels) if len(words := words_of(name)) <= 3]
-    return target.tag == "input" and target.is_editable and any(_PASSWORD_NAMES.find([words]) for words in names)
+    classes = {one for name in (target.name, *target.labels) if len(words_of(name)) <= 3 for one in classes_of(name)}
+    return target.tag == "input" and target.is_editable and bool(classes & {"password", "one_time_code"})
 
 
 def is_search_box(target: Target) -> bool:
@@ -80,6 +70,21 @@ def is_search_box(target: Target) -> bool:
         _plain(label).startswith("search") for label in target.labels
     )
     return target.type == "search" or target.role == "searchbox" or target.in_search or is_named
+
+
+def _readings(label: str) -> Iterator[list[str]]:
+    """The label from each word that could be its verb. Also without an adjective, as in "place secure order"."""
+    words = _without_fillers(label.split())
+    for start, word in enumerate(words):
+        yield words_of(" ".join(words[start:]))
+        if len(words) > start + 2:
+            yield words_of(" ".join([word, *words[start + 2 :]]))
+        if word not in _LEADS:
+            return
+
+
+def _without_fillers(words: list[str]) -> list[str]:
+    return [word for word in words if word not in _FILLERS]
 
 
 def _plain(text: str) -> str:

@@ -9,13 +9,13 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from shutil import rmtree
 from typing import IO, Self
 
 from plainview.browser import lockdown
-from plainview.browser.downloads import deny_downloads
+from plainview.browser.quarantine import DownloadWatcher, Incoming
 from plainview.errors import PlainviewError
 
 START_SECONDS = 90
@@ -43,7 +43,14 @@ class ChromiumProcess:
     folder: Path
     ws_url: str
 
-    def __init__(self, program: Path, switches: Sequence[str], cdp_port: int) -> None:
+    def __init__(
+        self,
+        program: Path,
+        switches: Sequence[str],
+        cdp_port: int,
+        on_download: Callable[[Incoming], None] | None = None,
+    ) -> None:
+        self._on_download = on_download
         self._program = program
         self._switches = switches
         self._cdp_port = cdp_port
@@ -54,8 +61,11 @@ class ChromiumProcess:
             stack.callback(rmtree, self.folder, ignore_errors=True)
             log = stack.enter_context(tempfile.TemporaryFile("a+b", buffering=0))
             self._keeper = stack.enter_context(self._spawn(log))
-            pipe = (self._keeper.stdin, self._keeper.stdout)
-            watcher = threading.Thread(target=deny_downloads, args=pipe, name="plainview-downloads", daemon=True)
+            assert self._keeper.stdin
+            watch = DownloadWatcher(self._keeper.stdin, self.folder / "downloads", self._on_download).watch
+            watcher = threading.Thread(
+                target=watch, args=[self._keeper.stdout], name="plainview-downloads", daemon=True
+            )
             watcher.start()
             stack.callback(watcher.join, STOP_SECONDS)
             stack.callback(self._stop)

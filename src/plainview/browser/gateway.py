@@ -13,7 +13,7 @@ from pathlib import Path
 
 from plainview.errors import PlainviewError
 from plainview.policy.origins import Origin, origin_of
-from plainview.relay import relaying
+from plainview.system.tcp_relay import relaying
 
 _MAX_HEAD_BYTES = 1 << 20
 _NOWHERE = "plainview.invalid:443"

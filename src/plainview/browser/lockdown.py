@@ -70,6 +70,8 @@ PREFERENCES = {
     },
     "download_restrictions": 3,  # All downloads.
     "credentials_enable_service": False,
+    # The leak check would send Google a hash of each user name that signs in.
+    "profile": {"password_manager_leak_detection": False},
     "autofill": {"profile_enabled": False, "credit_card_enabled": False},
     "safebrowsing": {"enabled": False},
     "search": {"suggest_enabled": False},

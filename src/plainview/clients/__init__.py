@@ -15,7 +15,7 @@ from typing import Any
 
 from plainview.errors import PlainviewError
 from plainview.policy.origins import origin_of
-from plainview.state import CA_FILE, DEFAULT_STATE_DIR
+from plainview.system.state_dir import CA_FILE, DEFAULT_STATE_DIR
 
 EXAMPLE = "https://example.com"
 
