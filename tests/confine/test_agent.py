@@ -13,6 +13,7 @@ from support.site import Site
 from support.tls import make_certificate
 
 import plainview
+from plainview.tasks.owner import open_owner
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="confinement needs Linux")
 
@@ -112,6 +113,9 @@ def test_a_signal_reaches_the_command_and_plainview_runs_nothing_from_its_folder
         assert process.stdout.readline() == b"ready\n"
         process.send_signal(signal.SIGTERM)
         assert process.wait(30) == 9
+    with open_owner(tmp_path / "state") as owner:
+        # A task of its own, which after that status waits to be resumed.
+        assert ("run", "running") in [(task.id.partition("-")[0], task.status) for task in owner.tasks.all()]
 
 
 @pytest.mark.parametrize(

@@ -1,76 +1,76 @@
 """Starts the proxy, and an agent that can reach nothing else."""
 
-import os
+import contextlib
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import plainview
-from plainview.children.inherited import secret_files, without_secrets, write_ca_bundle
-from plainview.children.proxy_process import ProxyProcess
-from plainview.confine.sandbox import PROXY_PORT, find_bubblewrap, run_confined
-from plainview.confine.view import View
+from plainview.confine.environment import agents_environment
+from plainview.confine.git.access import write_config
+from plainview.confine.git.config import settings_in
+from plainview.confine.git.mounts import outside_git_dirs, read_only_parts
+from plainview.confine.git.sweep import sweeping
+from plainview.confine.home import own_home, owners_homes, places_of, settings_of, write_sign_in, write_skeleton
+from plainview.confine.known import known
+from plainview.confine.paths import leads_through
+from plainview.confine.plan import Plan
+from plainview.confine.sandbox import run_confined
+from plainview.confine.toolchains import toolchains
+from plainview.confine.view import TEMPORARY, View
 from plainview.policy import Policy
-from plainview.policy.addresses import classify_address
-from plainview.policy.origins import is_address
-from plainview.policy.patterns import OriginPattern
-from plainview.state import DEFAULT_STATE_DIR
-
-_PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy")
-_CA_VARIABLES = (
-    "SSL_CERT_FILE",
-    "REQUESTS_CA_BUNDLE",
-    "CURL_CA_BUNDLE",
-    "NODE_EXTRA_CA_CERTS",
-    "GIT_SSL_CAINFO",
-    "PIP_CERT",
-)
-# The rest of ~/.cache is emptied.
-_BROWSER_CACHES = ("ms-playwright", "puppeteer", "selenium")
+from plainview.process.inherited import secret_files, without_secrets, write_ca_bundle
+from plainview.process.proxy_process import ProxyProcess
+from plainview.system.state_dir import DEFAULT_STATE_DIR, prepare_state_dir
 
 
 def run_agent(
-    command: Sequence[str], proxy: ProxyProcess, policy: Policy, policy_file: Path | None, writable: Sequence[Path]
+    bubblewrap: str, plan: Plan, proxy: ProxyProcess, policy: Policy, path: str, tell: Callable[[str], None]
 ) -> int:
     """The command's exit status. Raises PlainviewError, with nothing run, if it can't be confined."""
-    writable, inherited = [Path.cwd(), *writable], without_secrets(policy)
-    _stop_searching(writable)
-    bubblewrap = find_bubblewrap()
-    with proxy, tempfile.TemporaryDirectory(prefix="plainview-run-") as folder:
-        bundle = write_ca_bundle(Path(folder), proxy.ca)
-        # The proxy starts workers from this code as it goes, outside the sandbox.
-        code = [Path(plainview.__file__).parent, Path(sys.prefix), Path(sys.base_prefix)]
-        browsers = [Path.home() / ".cache" / name for name in _BROWSER_CACHES]
-        view = View(
-            writable=writable,
-            protected=[*code, *browsers, bundle, *filter(None, [policy_file])],
-            hidden=[proxy.state_dir, DEFAULT_STATE_DIR, *secret_files(policy)],
-            imported=[Path(entry) for entry in sys.path],
-        )
-        return run_confined(bubblewrap, command, view, inherited | _environment(policy, bundle), proxy.port)
+    inherited = without_secrets(policy) | {"PATH": path}
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(proxy)
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="plainview-run-")))
+        home = own_home(prepare_state_dir(proxy.state_dir), Path.cwd())
+        view, links = _view(plan, inherited, home, folder, [proxy.state_dir, DEFAULT_STATE_DIR, *secret_files(policy)])
+        view.arguments()  # A folder that is refused must not be searched first.
+        parts = stack.enter_context(read_only_parts(view.writable))
+        stack.enter_context(sweeping(view.writable, home, tell))
+        copies = _unless_writable(settings_of(plan.agent, plan.agent.copied), plan)
+        copies |= write_sign_in(folder, plan.agent, inherited)
+        copies[Path(".gitconfig")] = write_config(folder, settings_in(Path.cwd()))
+        skeleton = write_skeleton(folder / "home", links, copies)
+        environment = agents_environment(inherited, plan.agent, policy, write_ca_bundle(folder, proxy.ca))
+        view = replace(view, protected=[*view.protected, *parts])
+        return run_confined(bubblewrap, plan.command, view, skeleton, environment, proxy.port)
 
 
-def _stop_searching(writable: Sequence[Path]) -> None:
-    """Keep this process and the proxy from finding a program or a module that the agent has left for them."""
-    folders = [folder.resolve() for folder in writable if folder.resolve() != Path("/")]  # The view refuses that one.
-    kept = [entry for entry in os.get_exec_path() if not any(map(Path(entry).resolve().is_relative_to, folders))]
-    os.environ["PATH"] = os.pathsep.join(kept) or os.defpath
-    if not sys.flags.safe_path:  # `python -m` puts the current folder first.
-        del sys.path[0]
-
-
-def _environment(policy: Policy, bundle: Path) -> dict[str, str]:
-    # The sandbox has a loopback of its own, where an agent may start a browser. The machine's is reached by the proxy.
-    direct = "" if any(map(_is_loopback, policy.allow)) else "localhost,127.0.0.1,::1"
-    return (
-        dict.fromkeys(_PROXY_VARIABLES, f"http://127.0.0.1:{PROXY_PORT}")
-        | dict.fromkeys(("NO_PROXY", "no_proxy"), direct)
-        | dict.fromkeys(_CA_VARIABLES, str(bundle))
-        | {"NODE_USE_ENV_PROXY": "1", "TMPDIR": "/tmp"}
+def _view(
+    plan: Plan, variables: Mapping[str, str], home: Path, own: Path, hidden: list[Path]
+) -> tuple[View, dict[Path, Path]]:
+    """Also the links in the agent's home, through which `~` leads to what the owner shares."""
+    homes, writable = owners_homes(), [*plan.folders, *outside_git_dirs(plan.folders)]
+    tools = toolchains(plan.command[0], variables, [*homes, *TEMPORARY], writable)
+    settings = _unless_writable(settings_of(plan.agent, plan.agent.shared), plan)
+    # The proxy starts workers from this code as it goes, outside the sandbox.
+    code = [Path(plainview.__file__).parent, Path(sys.prefix), Path(sys.base_prefix), Path(sys.executable)]
+    view = View(
+        writable=writable,
+        protected=[*code, own, *plan.obeyed, *tools, *settings.values()],
+        hidden=[*hidden, *plan.written],
+        imported=[Path(entry) for entry in sys.path],
+        shared=plan.shared,
+        emptied=homes,
+        home=home,
+        named=plan.writable,
     )
+    at_home = {Path.home() / name for name in known().toolchains}.intersection(tools)
+    return view, settings | dict(places_of([*at_home, *plan.shared, *plan.writable, Path.cwd()]))
 
 
-def _is_loopback(pattern: str) -> bool:
-    host = OriginPattern.parse(pattern).host
-    return classify_address(host) == "loopback" if is_address(host) else host.rpartition(".")[2] == "localhost"
+def _unless_writable(files: dict[Path, Path], plan: Plan) -> dict[Path, Path]:
+    """An earlier agent could have made such a file a link to any other."""
+    return {place: file for place, file in files.items() if not leads_through(file, plan.folders)}

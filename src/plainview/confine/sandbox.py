@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import select
 import shutil
 import signal
 import socket
@@ -13,7 +14,7 @@ from pathlib import Path
 
 from plainview.confine.view import View
 from plainview.errors import PlainviewError
-from plainview.relay import relaying
+from plainview.system.tcp_relay import relaying
 
 # In the sandbox's own network, where nothing else listens yet.
 PROXY_PORT = 18080
@@ -41,9 +42,9 @@ def find_bubblewrap() -> str:
 
 
 def run_confined(
-    bubblewrap: str, command: Sequence[str], view: View, environment: Mapping[str, str], proxy_port: int
+    bubblewrap: str, command: Sequence[str], view: View, skeleton: Path, environment: Mapping[str, str], proxy_port: int
 ) -> int:
-    """The command's exit status. Signals are passed on to it, and it is killed if this process dies."""
+    """The command's exit status, once all that it started is gone. It gets our signals, and dies with this process."""
     ours, theirs = socket.socketpair()
     ours.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
     entry = [sys.executable, "-I", "-S", str(Path(__file__).resolve().with_name("entry.py")), str(theirs.fileno())]
@@ -51,7 +52,7 @@ def run_confined(
     with ours:
         with theirs:
             process = subprocess.Popen(
-                [*sandbox, *entry, str(PROXY_PORT), *command],
+                [*sandbox, *entry, str(PROXY_PORT), str(skeleton), *command],
                 env=environment,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
@@ -61,9 +62,18 @@ def run_confined(
         if socket.SCM_RIGHTS not in received:
             process.wait()
             raise PlainviewError("bubblewrap could not build the sandbox, as shown above")
-        _forward_signals(received[socket.SCM_CREDENTIALS])  # The kernel gave us the command's id as we see it.
+        command_id = received[socket.SCM_CREDENTIALS]  # The kernel gave us this as we see it.
+        _forward_signals(command_id)
+        first_process = os.pidfd_open(_parent_of(command_id))
     with relaying(socket.socket(fileno=received[socket.SCM_RIGHTS]), ("127.0.0.1", proxy_port)):
-        return process.wait()
+        status = process.wait()
+    select.select([first_process], [], [])  # It ends only after every other process in the sandbox.
+    os.close(first_process)
+    return status
+
+
+def _parent_of(process_id: int) -> int:
+    return int(Path(f"/proc/{process_id}/stat").read_bytes().rpartition(b")")[2].split()[1])
 
 
 def _forward_signals(command_id: int) -> None:
