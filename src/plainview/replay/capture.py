@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from plainview.errors import PlainviewError
 from plainview.policy.origins import split_url
+from plainview.replay.behind_proxy import Undoing
 from plainview.replay.entry import Entry, Fault, may_have_body
 from plainview.replay.readers import read_capture
 
@@ -55,8 +56,10 @@ class Capture:
 
     def __iter__(self) -> Iterator[Entry]:
         """What clients asked for."""
+        undoing = Undoing()
         for (number,) in self._db.execute("SELECT id FROM entries WHERE NOT fetched ORDER BY time, id"):
-            yield self._load(number)
+            undoing.undo(entry := self._load(number))
+            yield entry
 
     def nearest(self, url: str, time: float) -> Entry | None:
         """The fullest answer to a GET of the URL, and of those the nearest in time."""

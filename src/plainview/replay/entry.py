@@ -6,7 +6,7 @@ from mitmproxy import http
 from pydantic import BaseModel
 
 from plainview.content.limits import MAX_BODY_BYTES
-from plainview.policy.fields import Mode, Patterns
+from plainview.policy.config.fields import Mode, Patterns
 from plainview.policy.origins import split_url
 
 # One byte more than can be inspected, so that the limit is seen to be passed.
@@ -36,6 +36,8 @@ class Recorded(BaseModel):
     delivered: float = 0
     # The proxy fetched this for a page, and no client asked for it.
     fetched: bool = False
+    # A person approved it, or had granted the task more than its policy does. The first release did not say.
+    approved: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +66,8 @@ class Entry:
     # The URL and the time at which the body was stored, if that was for another entry.
     original: tuple[str, float] | None = None
     recorded: Recorded | None = None
+    # What a proxy decided at the time, if the capture tells.
+    live_verdict: str = ""
 
     @property
     def lacks_body(self) -> bool:

@@ -3,7 +3,7 @@
 from mitmproxy import http
 
 from plainview.content.marks import with_key
-from plainview.guard import SCAN_PATH
+from plainview.content.strip.guard import SCAN_PATH
 
 # What a recording has in the secret key's place.
 RECORDED_SEAL_KEY = b"the key of a recorded live page."

@@ -3,40 +3,40 @@
 import contextlib
 import secrets
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, override
 
 from mitmproxy import http
 
-from plainview.audit import AuditLog
+from plainview.audit import AuditLog, AuditSettings
+from plainview.audit.evidence import Evidence
 from plainview.audit.format import Entry as LogEntry
-from plainview.audit.redaction import Redactor
-from plainview.broker.keyring import Key
+from plainview.broker.keyring import Key, Keyring
+from plainview.content.decode.routing import Route
 from plainview.content.limits import MAX_BODY_BYTES
-from plainview.content.routing import Route
 from plainview.detect import load_detector
 from plainview.policy import Decision, Policy, Request, Task, addresses
 from plainview.policy.decision import refusal
-from plainview.policy.origins import is_address
-from plainview.proxy.block_page import failure_page
 from plainview.proxy.chain import STAGES
-from plainview.proxy.dial import Dial
-from plainview.proxy.egress import Egress
 from plainview.proxy.exchange import Exchange, RefusedError
 from plainview.proxy.fetch import SOURCE_KEY
-from plainview.proxy.http_layer import Chunk, route_of, too_large
+from plainview.proxy.mitm.hooks import Chunk
+from plainview.proxy.mitm.http_layer import route_of, too_large
 from plainview.proxy.pipeline import Pipeline
 from plainview.proxy.runtime import Runtime
 from plainview.proxy.stage import Stage
-from plainview.proxy.workers import WorkerPool
+from plainview.proxy.stages.block.dial import Dial
+from plainview.proxy.stages.block.egress import Egress
 from plainview.replay.capture import Capture
 from plainview.replay.entry import Entry
+from plainview.secrets.redaction import Redactor
 
 # Where a flow keeps the entry that it plays, and the URLs that its page needed and the capture lacks.
 ENTRY_KEY = "plainview-entry"
 LACKING_KEY = "plainview-lacking"
+APPROVED = "approved at the time"
 _CHUNK_BYTES = 1 << 16
 _UNRECORDED_CAUSES = ("too-large", "too-slow", "overloaded")
 
@@ -46,6 +46,7 @@ class Notes(AuditLog):
 
     def __init__(self, redactor: Redactor) -> None:
         self.redactor = redactor
+        self.evidence = Evidence(Path(), AuditSettings(evidence_bytes=0))
         self._entries: list[LogEntry] = []
 
     @override
@@ -63,18 +64,19 @@ class Notes(AuditLog):
 
 class OfflineRuntime(Runtime):
     audit: Notes
+    worker_count = 1
 
     def __init__(self, policy: Policy, state_dir: Path) -> None:
         super().__init__(policy, state_dir)
         self.audit.close()
         self.audit = Notes(self.audit.redactor)
-        self.workers = WorkerPool(1)
 
     @override
     def adopt(self, policy: Policy) -> None:
         """Nobody is notified, and no real secret is read: using a credential has the same effect whatever its value."""
         self.policy = policy
-        self.keys = tuple(Key(credential, secrets.token_hex(16)) for credential in policy.credentials)
+        self.keyring = Keyring(())
+        self.keyring.keys = tuple(Key(credential, secrets.token_hex(16)) for credential in policy.credentials)
 
 
 class RecordedTasks(Stage):
@@ -94,8 +96,13 @@ class RecordedTasks(Stage):
 
 
 class UnattendedEgress(Egress):
+    """Nobody is asked. A held request passes only if a recording shows that its owner let it."""
+
     @override
     async def _ask(self, exchange: Exchange, request: Request, held: Decision, make_judge: object) -> Decision:
+        entry: Entry | None = exchange.flow.metadata.get(ENTRY_KEY)
+        if entry and entry.recorded and entry.recorded.verdict == "allow" and entry.recorded.approved is not False:
+            return Decision("allow", rule=APPROVED, reach=held.reach, kinds=held.kinds)
         return replace(held, verdict="block")
 
 
@@ -104,8 +111,7 @@ class NoDial(Dial):
 
     @override
     async def request(self, exchange: Exchange) -> None:
-        host = exchange.request.origin.host
-        address = host if is_address(host) else "127.0.0.1" if f".{host}".endswith(".localhost") else None
+        address = addresses.address_without_lookup(exchange.request.origin.host)
         if address and (decision := self._refuse(exchange, address)):
             raise RefusedError(decision)
         entry: Entry | None = exchange.flow.metadata.get(ENTRY_KEY)
@@ -123,8 +129,8 @@ class OfflinePipeline(Pipeline):
 
     runtime: OfflineRuntime
 
-    def __init__(self, runtime: OfflineRuntime, capture: Capture) -> None:
-        stages: list[type[Stage]] = [RecordedTasks, *(_OFFLINE.get(stage, stage) for stage in STAGES)]
+    def __init__(self, runtime: OfflineRuntime, capture: Capture, only: Sequence[type[Stage]] = ()) -> None:
+        stages = only or [RecordedTasks, *(_OFFLINE.get(stage, stage) for stage in STAGES)]
         super().__init__(runtime, [stage(runtime) for stage in stages])
         self.capture = capture
 
@@ -143,8 +149,7 @@ class OfflinePipeline(Pipeline):
     async def answer(self, exchange: Exchange, response: http.Response | None) -> None:
         """Take the origin's response through the stages, unless they have answered already."""
         if not exchange.answered and response is None:
-            exchange.failure = "The capture has no response to this request, and a replay never uses the network."
-            exchange.answer(failure_page(exchange.request, exchange.failure))
+            exchange.fail("The capture has no response to this request, and a replay never uses the network.")
         elif not exchange.answered and response is not None:
             exchange.flow.response = response = response.copy()
             body = response.raw_content = response.raw_content or b""
@@ -155,11 +160,12 @@ class OfflinePipeline(Pipeline):
             elif not exchange.answered and len(body) > MAX_BODY_BYTES:
                 exchange.refuse(too_large("response", MAX_BODY_BYTES))
         await Pipeline.response(self, exchange.flow)
+        await self.runtime.workers.backlog.settle()
 
     async def _stream(self, exchange: Exchange, body: bytes) -> None:
         if not exchange.filters:
             return
-        step = _CHUNK_BYTES if exchange.route is Route.EVENTS else len(body) + 1
+        step = _CHUNK_BYTES if exchange.route is Route.STREAM else len(body) + 1
         sent = []
         for start in range(0, len(body) + 1, step):
             chunk = Chunk(exchange, body[start : start + step], start + step > len(body))
@@ -192,7 +198,8 @@ def stored_response(entry: Entry | None) -> http.Response | None:
 @contextlib.contextmanager
 def offline_runtime(policy: Policy) -> Iterator[OfflineRuntime]:
     """Its state is in a temporary folder. Raises PlainviewError."""
-    load_detector(policy.content_settings().detector)
+    if policy.content.classifier:  # A missing one is a fault of the policy.
+        load_detector(policy.content_settings().detector)
     with (
         tempfile.TemporaryDirectory(prefix="plainview-replay-") as folder,
         contextlib.closing(OfflineRuntime(policy, Path(folder))) as runtime,

@@ -1,14 +1,16 @@
 """What became of one exchange in a replay. The JSON lines, the summary and the report only render this."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from plainview.audit.redaction import Redactor
+from plainview.audit.excerpts import excerpts, riskiest
 from plainview.content.values import Cleaned, Document, Finding
 from plainview.detect.values import NOTE_RISK
-from plainview.policy import Decision
-from plainview.proxy.record import MAX_EXCERPT, MAX_FINDINGS
+from plainview.policy import Decision, Request
+from plainview.policy.explain.describe import describe
+from plainview.policy.explain.remedy import remedy_of
+from plainview.secrets.redaction import Redactor
 
 # "skipped" is a body that the proxy passes unread, as a script or a picture. "not-scanned" is one that it would read.
 type Status = Literal["clean", "flagged", "blocked", "skipped", "not-scanned"]
@@ -41,10 +43,35 @@ class Outcome:
     # The code of each WebSocket message that was refused.
     refused_messages: list[str] = field(default_factory=list)
     live_verdict: str = ""
+    # The capture shows that the origin got the request, whatever this policy makes of it.
+    was_sent: bool = False
+    # A recording shows that its owner let it through, and so it passes here too.
+    approved: bool = False
+    # When the client had the response.
+    delivered: float = 0
+    # It is the guard's report of the page at `url`.
+    is_report: bool = False
+    # The request, if it is more than a plain read, and where its values came from.
+    request: Request | None = None
+    sources: list[dict[str, Any]] = field(default_factory=list)
+    # What an agent gets of the response, or would if the request were allowed.
+    shown: Document | None = None
     # The body as it was sent and as it was delivered, if they differ.
     change: tuple[Document, Cleaned] | None = None
     # What the proxy would have written to its audit log.
     log: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def fields(self) -> tuple[tuple[str, str], ...]:
+        """With secrets masked, as a person who is asked sees them."""
+        return describe(self.request, frozenset()).fields if self.request else ()
+
+    @property
+    def ruling(self) -> str:
+        """Of a refusal. One that the capture contradicts is only what this policy would do."""
+        if not self.was_sent:
+            return "blocked"
+        return "would ask" if self.code == "not-approved" else "would block"
 
     @property
     def verdict(self) -> str:
@@ -77,20 +104,20 @@ class Outcome:
 
     @property
     def riskiest(self) -> list[Finding]:
-        return sorted(self.findings, key=lambda finding: -finding.risk)[:MAX_FINDINGS]
+        return riskiest(self.findings)
 
     def as_json(self, redactor: Redactor) -> dict[str, Any]:
         line: dict[str, Any] = {"position": self.position, "method": self.method, "url": self.url}
         line |= {"verdict": self.verdict, "risk": self.risk, "status": self.status, "scanned": self.scanned}
         extras: dict[str, Any] = {"task": self.task, "http_status": self.http_status}
         if refusal := self.refusal:
-            remedy = f"{refusal.remedy} {refusal.policy_line}".strip()
+            remedy = remedy_of(refusal)
             extras |= {"code": refusal.code, "reason": refusal.reason, "remedy": remedy, "rule": refusal.rule}
         extras |= {"content_sha256": self.content_sha256, "withheld": self.withheld}
         extras |= {"not_scanned": self.gap, "unread_sheets": self.unread_sheets, "live_verdict": self.live_verdict}
         extras |= {"messages": self.messages, "refused_messages": self.refused_messages}
-        extras["findings"] = [asdict(finding) | {"text": finding.text[: 4 * MAX_EXCERPT]} for finding in self.riskiest]
+        extras |= {"sent": self.refusal and self.was_sent, "approved": self.approved, "sources": self.sources}
+        extras["fields"] = [{"name": name, "value": value} for name, value in self.fields]
+        extras["findings"] = excerpts(self.findings, redactor)
         line = redactor.fields(line | {name: value for name, value in extras.items() if value})
-        for finding in line.get("findings", ()):  # Cut after redaction, which would not know half a secret.
-            finding["text"] = finding["text"][:MAX_EXCERPT]
         return {"time": datetime.fromtimestamp(self.time, UTC).isoformat(timespec="milliseconds"), **line}

@@ -4,24 +4,32 @@ import asyncio
 import heapq
 import sys
 from collections.abc import AsyncIterator, Callable
+from dataclasses import replace
 
 import structlog
 from mitmproxy import connection, http
 from mitmproxy.websocket import WebSocketData, WebSocketMessage
 from wsproto.frame_protocol import Opcode
 
-from plainview.audit.redaction import Redactor
-from plainview.content.routing import Route
+from plainview.audit.evidence import source_facts
+from plainview.content.decode.media import media_type
+from plainview.content.decode.routing import Route
+from plainview.content.strip.guard import SCRIPT_PATH
 from plainview.content.values import Cleaned, Document, Finding
 from plainview.policy import Policy
+from plainview.policy.actions.classify import READ_METHODS
 from plainview.policy.decision import refusal
 from plainview.policy.origins import origin_of
+from plainview.policy.tracing.reading import read_report, unpack
+from plainview.proxy.evidence import trace_of
 from plainview.proxy.exchange import Exchange
 from plainview.replay.capture import Capture
 from plainview.replay.entry import MAX_KEPT_BYTES, Entry, Message
 from plainview.replay.guard_reports import RECORDED_SEAL_KEY, change_key, is_report
-from plainview.replay.offline import ENTRY_KEY, LACKING_KEY, OfflinePipeline, offline_runtime
+from plainview.replay.offline import APPROVED, ENTRY_KEY, LACKING_KEY, OfflinePipeline, offline_runtime
 from plainview.replay.outcome import Outcome
+from plainview.replay.unread import bare_request, scanning_pipeline
+from plainview.secrets.redaction import Redactor
 from plainview.terminal import printable
 
 type OnOutcome = Callable[[Outcome], None]
@@ -29,7 +37,6 @@ type OnOutcome = Callable[[Outcome], None]
 type _Steps = AsyncIterator[float]
 
 _RAW_SCHEMES = ("tcp:", "udp:", "dns:")
-_MEDIA = ("image/", "audio/", "video/", "font/")
 _NOWHERE = ("127.0.0.1", 0)
 
 
@@ -57,23 +64,25 @@ async def _replay(capture: Capture, policy: Policy, on_outcome: OnOutcome) -> No
             heapq.heappush(paused, (time, number, steps))
 
     with offline_runtime(policy) as runtime:
-        pipeline = OfflinePipeline(runtime, capture)
+        pipeline, scanning = OfflinePipeline(runtime, capture), scanning_pipeline(runtime, capture)
         for number, entry in enumerate(capture):
             while paused and paused[0][0] <= entry.time:
                 await advance(*heapq.heappop(paused)[1:])
-            await advance(number, _play(pipeline, entry, on_outcome))
+            await advance(number, _play(pipeline, scanning, entry, on_outcome))
         while paused:
             await advance(*heapq.heappop(paused)[1:])
 
 
-async def _play(pipeline: OfflinePipeline, entry: Entry, on_outcome: OnOutcome) -> _Steps:
+async def _play(pipeline: OfflinePipeline, scanning: OfflinePipeline, entry: Entry, on_outcome: OnOutcome) -> _Steps:
     """Only plainview's own recordings say when a response was delivered. In others it follows its request at once."""
     if not entry.request:
         on_outcome(_not_http(entry))
         return
     outcome, notes = Outcome(entry.position, entry.time, entry.request.method, entry.url), pipeline.runtime.audit
-    is_own = bool(entry.recorded) and is_report(entry.request)
-    if is_own and (origin := origin_of(entry.url)):
+    if entry.request.path.partition("?")[0] == SCRIPT_PATH and origin_of(entry.url):
+        return
+    outcome.is_report = is_report(entry.request)
+    if outcome.is_report and (origin := origin_of(entry.url)):
         change_key(entry.request, RECORDED_SEAL_KEY, pipeline.runtime.seal_key(origin))
     exchange = await pipeline.ask(_flow_of(entry, entry.request))
     outcome.log += notes.take()
@@ -81,16 +90,28 @@ async def _play(pipeline: OfflinePipeline, entry: Entry, on_outcome: OnOutcome) 
         yield entry.recorded.delivered
     await pipeline.answer(exchange, entry.response)
     outcome.log += notes.take()
-    _describe(outcome, entry, exchange)
-    for message in entry.messages if not exchange.answered else ():
+    _describe_request(outcome, entry, exchange)
+    read = exchange
+    if entry.response and not outcome.is_report and _was_left_unread(exchange):
+        read = await scanning.ask(_flow_of(entry, bare_request(exchange, entry.request)))
+        await scanning.answer(read, entry.response)
+        outcome.log += [event for event in notes.take() if event["event"] == "message"]
+    _describe_body(outcome, entry, read)
+    for message in entry.messages:
         yield message.time
-        await _send(pipeline, exchange, message)
-        outcome.log += notes.take()
-        outcome.messages += 1
+        if not exchange.answered:
+            await _send(pipeline, exchange, message)
+            outcome.log += notes.take()
+            outcome.messages += 1
+        if read is not exchange and not read.answered and not message.from_client:
+            await _send(scanning, read, message)
+            outcome.log += [event for event in notes.take() if event["event"] == "message" and "code" not in event]
     _add_late_events(outcome)
-    # The guard's reports are plainview's own traffic, and matter only for what they found.
-    if outcome.findings or outcome.refusal or not is_own:
-        on_outcome(outcome)
+    on_outcome(outcome)
+
+
+def _was_left_unread(exchange: Exchange) -> bool:
+    return not exchange.content_sha256 and (exchange.refused or exchange.reader == "script")
 
 
 def _flow_of(entry: Entry, request: http.Request) -> http.HTTPFlow:
@@ -119,25 +140,46 @@ def _not_http(entry: Entry) -> Outcome:
     return outcome
 
 
-def _describe(outcome: Outcome, entry: Entry, exchange: Exchange) -> None:
+def _describe_request(outcome: Outcome, entry: Entry, exchange: Exchange) -> None:
     request, response = exchange.request, entry.response
     outcome.url, outcome.task, outcome.run = request.url, exchange.task.id, exchange.task.run
     outcome.is_page, outcome.referer = request.label != "subresource", request.headers.get("referer", "")
     outcome.is_action = any(event["event"] == "action" for event in outcome.log)
     outcome.http_status = response.status_code if response else None
     outcome.refusal = exchange.decision if exchange.refused else None
+    outcome.live_verdict = entry.recorded.verdict if entry.recorded else entry.live_verdict
+    outcome.was_sent = outcome.live_verdict == "allow" or (response is not None and not outcome.live_verdict)
+    outcome.approved = bool(exchange.decision and exchange.decision.rule == APPROVED)
+    outcome.delivered = max(entry.recorded.delivered if entry.recorded else 0, entry.time)
+    if outcome.is_report:
+        outcome.method = request.method
+        if not exchange.refused and (text := read_report(request.url, request.body).text):
+            outcome.shown = Document(unpack(text)["text"].encode(errors="replace"), "text/plain; charset=utf-8")
+    elif entry.request and (entry.request.raw_content or outcome.is_action or request.method not in READ_METHODS):
+        # A request that was refused by its head has had no body read.
+        outcome.request = replace(request, body=request.body or entry.request.raw_content or b"")
+        outcome.sources = source_facts(trace_of(exchange, outcome.request)[0].sources)
+
+
+def _describe_body(outcome: Outcome, entry: Entry, exchange: Exchange) -> None:
+    request, response = exchange.request, entry.response
     outcome.findings, outcome.content_sha256 = list(exchange.findings), exchange.content_sha256
     outcome.unread_sheets = exchange.flow.metadata.get(LACKING_KEY, [])
-    outcome.live_verdict = entry.recorded.verdict if entry.recorded else ""
-    outcome.scanned = bool(exchange.content_sha256) or exchange.route is Route.EVENTS or bool(entry.messages)
+    outcome.scanned = bool(exchange.content_sha256) or exchange.route is Route.STREAM or bool(entry.messages)
     if exchange.refused or (exchange.answered and exchange.route is Route.UNDECIDED and not exchange.failure):
         outcome.scanned = bool(exchange.content_sha256)
     elif gap := _gap(entry, exchange):
         outcome.gap, outcome.scanned = gap, False
-        is_media = response is None or response.headers.get("content-type", "").lower().startswith(_MEDIA)
-        outcome.gap_matters = not is_media and request.destination != "resource" and not exchange.model
-    if response and response.raw_content and exchange.findings and not exchange.answered:
-        headers, delivered = response.headers, exchange.response
+        is_media = response is None or media_type(response.headers.get("content-type", "")).is_media
+        outcome.gap_matters = (
+            not (is_media or outcome.refusal) and request.destination != "resource" and not exchange.model
+        )
+    if not (response and response.raw_content) or exchange.answered or exchange.route is Route.PASS:
+        return
+    headers, delivered = response.headers, exchange.response
+    labels = (delivered.headers.get(name, "") for name in ("content-type", "content-encoding"))
+    outcome.shown = Document(delivered.raw_content or b"", next(labels), next(labels), request.url)
+    if exchange.findings:
         sent = Document(response.raw_content, headers.get("content-type", ""), headers.get("content-encoding", ""))
         outcome.change = sent, Cleaned(delivered.raw_content or b"", delivered.headers.get("content-type", ""), "")
 

@@ -6,13 +6,12 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from plainview.audit.redaction import Redactor
 from plainview.policy import Policy
 from plainview.replay.capture import Capture
 from plainview.replay.outcome import Outcome
 from plainview.replay.player import OnOutcome, replay
-from plainview.replay.report import Report
-from plainview.replay.summary import Tally, describe, progress
+from plainview.replay.report.summary import Tally, describe, progress
+from plainview.secrets.redaction import Redactor
 from plainview.terminal import plural, printable, show, wants_colour
 
 
@@ -37,17 +36,24 @@ def run(path: Path, policy: Policy, output: Output, old: Policy | None = None) -
     redactor, tally, changed = Redactor(policy.audit.mask_personal_data), Tally(), 0
     with contextlib.ExitStack() as stack:
         capture = stack.enter_context(open_capture(path))
-        report = stack.enter_context(Report(output.report, capture, redactor)) if output.report else None
+        report = None
+        if output.report:
+            from plainview.replay.report.page import Report
+
+            report = stack.enter_context(Report(output.report, capture, redactor))
         before: dict[str, tuple[str, str, int]] = {}
         if old:
             _judge("Old policy", capture, old, output, lambda was: before.update({was.position: _gist(was)}))
 
         def take(outcome: Outcome) -> None:
             nonlocal changed
+            is_quiet_report = outcome.is_report and not (outcome.findings or outcome.refusal)
+            if report and (outcome.shown or not is_quiet_report):
+                report.add(outcome)
+            if is_quiet_report:  # Only its text is of interest.
+                return
             tally.add(outcome)
             was = before.get(outcome.position)
-            if report:
-                report.add(outcome)
             if was and (was[0], was[2]) != (outcome.verdict, len(outcome.refused_messages)):
                 changed += 1
                 _print(outcome, redactor, output, was)

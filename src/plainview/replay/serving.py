@@ -1,27 +1,24 @@
 """`plainview replay --serve`: a proxy that answers from a capture, through the defences."""
 
 import asyncio
-import logging
 import signal
 from collections import Counter
 from typing import override
 
 import structlog
-from mitmproxy import http, master, options
-from mitmproxy.addons import core, next_layer, proxyserver, tlsconfig
+from mitmproxy import http
 from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 
 from plainview.audit.live import configure_logging
-from plainview.errors import PlainviewError
 from plainview.policy import Policy
-from plainview.proxy.authority import prepare_ca
+from plainview.proxy.ca.own import prepare_ca
 from plainview.proxy.exchange import Exchange
-from plainview.proxy.options import REQUIRED
+from plainview.proxy.master import Master
 from plainview.replay.capture import Capture
 from plainview.replay.offline import OfflinePipeline, OfflineRuntime, offline_runtime, stored_response
-from plainview.state import CA_FILE
+from plainview.system.listening import LOOPBACK, url_of
+from plainview.system.state_dir import CA_FILE
 
-_LOOPBACK = "127.0.0.1"
 _SWITCHING_PROTOCOLS = 101
 
 log = structlog.get_logger()
@@ -62,33 +59,16 @@ class ServingPipeline(OfflinePipeline):
         return response
 
 
-class _Announcer:
-    def __init__(self, proxy: master.Master, server: proxyserver.Proxyserver, runtime: OfflineRuntime) -> None:
-        self._proxy, self._server, self._runtime = proxy, server, runtime
-        self.has_listened = False
-
-    def running(self) -> None:
-        if not (addresses := self._server.listen_addrs()):
-            self._proxy.shutdown()
-            return
-        self.has_listened = True
-        url, policy = f"http://{_LOOPBACK}:{addresses[0][1]}", self._runtime.policy
-        ca = str(self._runtime.state_dir / CA_FILE)
-        log.info("listening", url=url, ca=ca, mode=f"{policy.mode}, offline", allow=list(policy.allow))
-
-
 async def serve(capture: Capture, policy: Policy, port: int) -> None:
     """Serve until SIGTERM or SIGINT. Raises PlainviewError."""
     configure_logging(mask_personal_data=policy.audit.mask_personal_data)
     with offline_runtime(policy) as runtime:
-        settings = options.Options(listen_host=_LOOPBACK, listen_port=port, confdir=str(prepare_ca(runtime.state_dir)))
-        proxy, server = master.Master(settings), proxyserver.Proxyserver()
-        logging.getLogger("mitmproxy").setLevel(logging.CRITICAL)
-        pipeline, announcer = ServingPipeline(runtime, capture), _Announcer(proxy, server, runtime)
-        proxy.addons.add(core.Core(), server, pipeline, next_layer.NextLayer(), tlsconfig.TlsConfig(), announcer)
-        settings.update_known(**REQUIRED)
+
+        def announce(port: int) -> None:
+            url, ca = url_of(LOOPBACK, port), str(runtime.state_dir / CA_FILE)
+            log.info("listening", url=url, ca=ca, mode=f"{policy.mode}, offline", allow=list(policy.allow))
+
+        master = Master(LOOPBACK, port, prepare_ca(runtime.state_dir), announce)
         for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, proxy.shutdown)
-        await proxy.run()
-    if not announcer.has_listened:
-        raise PlainviewError(f"can't listen on port {port}; choose another with --port")
+            asyncio.get_running_loop().add_signal_handler(number, lambda: asyncio.create_task(master.stop()))
+        await master.serve(ServingPipeline(runtime, capture))

@@ -6,7 +6,7 @@ from pathlib import Path
 from plainview.audit.sightings import sighting_in
 from plainview.errors import PlainviewError
 from plainview.policy import load_policy
-from plainview.policy.suggest import Sighting
+from plainview.policy.explain.suggest import Sighting
 from plainview.replay.outcome import Outcome
 from plainview.replay.player import replay
 from plainview.replay.run import open_capture

@@ -5,7 +5,7 @@ import io
 import zlib
 from typing import IO, Self
 
-from plainview.saved_text import Blocks
+from plainview.text import Blocks
 
 _MAGIC = b"\x1f\x8b\x08"
 _GZIP = zlib.MAX_WBITS | 16

@@ -3,6 +3,8 @@
 import base64
 import codecs
 import io
+import itertools
+import json
 import re
 from collections.abc import Callable, Iterator
 from datetime import datetime
@@ -14,7 +16,7 @@ import ijson
 from mitmproxy import http
 
 from plainview.replay.entry import Entry, Fault, Message, may_have_body, request_to, response_with
-from plainview.surrogates import without_lone_surrogates
+from plainview.text import without_lone_surrogates
 
 type _Json = dict[str, Any]
 type _Attached = Callable[[str], bytes | None]
@@ -22,7 +24,7 @@ type _Attached = Callable[[str], bytes | None]
 _CHARSET = re.compile(r";\s*charset\s*=[^;]*", re.IGNORECASE)
 _LOCAL_URL = re.compile(r"(?:data|blob|about|file|chrome|devtools|[a-z]+-extension):", re.IGNORECASE)
 # Playwright names an attached body by its hash. Any other name could lead to a file that is not the capture's.
-_ATTACHMENT = re.compile(r"[0-9a-f]{40}(?:\.\w+)?")
+_ATTACHMENT = re.compile(r"(?:resources/)?[0-9a-f]{40}(?:\.\w+)?")
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _STRAY_MARKER = "\ufdd0\ufffd\ufdef"
 _ESCAPE_BYTES = 6
@@ -30,6 +32,9 @@ _BLOCK_BYTES = 1 << 20
 _TEXT_OPCODE = 1
 # Where Firefox cuts a body off.
 _FIREFOX_LIMIT = 1 << 20
+_BAD_FIELDS = (KeyError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
+# A line of a trace holds no body.
+_MAX_LINE_BYTES = 64 << 20
 
 
 def read_har(stream: io.BufferedIOBase, attached: _Attached) -> Iterator[Entry | Fault]:
@@ -42,7 +47,7 @@ def read_har(stream: io.BufferedIOBase, attached: _Attached) -> Iterator[Entry |
                 yield Fault(position, "some of its text is not UTF-8, and is lost; save the file as UTF-8")
             try:
                 yield _entry(position, fields, attached)
-            except (KeyError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+            except _BAD_FIELDS as error:
                 yield Fault.of(position, error)
     except (ijson.JSONError, UnicodeDecodeError, ArithmeticError) as error:
         cause = "is cut off" if "premature EOF" in str(error) else "is not valid JSON from here on"
@@ -50,6 +55,18 @@ def read_har(stream: io.BufferedIOBase, attached: _Attached) -> Iterator[Entry |
     else:
         if not events.had_entries:
             yield Fault("", "this is JSON, but not a HAR file: it has no log.entries")
+
+
+def read_trace(stream: io.BufferedIOBase, attached: _Attached) -> Iterator[Entry | Fault]:
+    """The network file of a Playwright trace, which has a HAR entry on each line."""
+    for number in itertools.count(1):
+        if not (line := stream.readline(_MAX_LINE_BYTES)):
+            return
+        try:
+            if line.strip() and (event := json.loads(without_lone_surrogates(line)))["type"] == "resource-snapshot":
+                yield _entry(f"line {number}", event["snapshot"], attached)
+        except _BAD_FIELDS as error:
+            yield Fault.of(f"line {number}", error)
 
 
 class _Events:
@@ -111,6 +128,7 @@ def _entry(position: str, fields: _Json, attached: _Attached) -> Entry:
         if not body and not may_have_body(entry.request.method, status):
             body = b""
         entry.response = response_with(status, headers, None if status == 304 and not body else body)
+        entry.live_verdict = "block" if "plainview-blocked" in headers else ""
     entry.messages = [_message(message) for message in fields.get("_webSocketMessages") or ()]
     return entry
 
@@ -168,8 +186,9 @@ def _is_partial(content: _Json, body: bytes | None) -> bool:
 
 def _stored(content: _Json, attached: _Attached) -> bytes | None:
     text: str | None = content.get("text")
-    if not text and _ATTACHMENT.fullmatch(content.get("_file", "")):
-        return attached(content["_file"])
+    name = content.get("_file") or f"resources/{content.get('_sha1')}"
+    if not text and _ATTACHMENT.fullmatch(name):
+        return attached(name)
     if text is None:
         return None
     if (content.get("encoding") or "").lower() != "base64":

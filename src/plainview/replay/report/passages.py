@@ -11,9 +11,9 @@ from bs4 import BeautifulSoup
 from bs4.element import Comment, NavigableString, TemplateString
 
 from plainview.content import marks, seal
-from plainview.content.charset import decode_html, decode_text
-from plainview.content.codings import decompress
-from plainview.content.media import media_type
+from plainview.content.decode.charset import decode_html, decode_text
+from plainview.content.decode.codings import decompress
+from plainview.content.decode.media import media_type
 from plainview.content.values import Cleaned, Document, Finding
 from plainview.detect.values import NOTE_RISK
 

@@ -6,7 +6,7 @@ import pytest
 from support.captures import INJECTION, Visit, har
 from support.site import Site
 
-from plainview.policy.loading import parse_policy
+from plainview.policy.config.loading import parse_policy
 from plainview.replay.run import Output, run
 
 SHOP = "https://shop.example.test"

@@ -9,9 +9,9 @@ import string
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from plainview.policy.encodings import MIN_VALUE_BYTES, KnownValues, Occurrence
-from plainview.policy.key_formats import JWT, format_of
-from plainview.policy.memory import needle_of
+from plainview.policy.leaks.memory import needle_of
+from plainview.secrets.encodings import MIN_VALUE_BYTES, KnownValues, Occurrence
+from plainview.secrets.key_formats import JWT, format_of
 
 # A character keeps its class, so that hex stays hex and a key still has its format.
 _CLASSES = (string.digits, "abcdef", "ABCDEF", string.ascii_lowercase[6:], string.ascii_uppercase[6:])

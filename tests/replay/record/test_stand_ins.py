@@ -7,9 +7,11 @@ from urllib.parse import quote, unquote
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from mitmproxy.test import tflow
 
-from plainview.policy.key_formats import format_of
-from plainview.replay.stand_ins import StandIns
+from plainview.replay.record.masking import mask
+from plainview.replay.record.stand_ins import StandIns
+from plainview.secrets.key_formats import format_of
 
 SPELLINGS = {
     "escaped": (lambda text: quote(text, safe="").encode(), lambda data: unquote(data.decode())),
@@ -47,3 +49,14 @@ def test_a_key_keeps_its_format(key):
 def test_a_password_that_is_its_fields_name_leaves_the_name():
     stand_in, form = replaced("password", b"user=ann&password=password")
     assert form.decode() == f"user=ann&password={stand_in}"
+
+
+@pytest.mark.parametrize(
+    ("content_type", "is_masked"), [("image/png", False), ("image/svg+xml", True), ("image/png, text/html", True)]
+)
+def test_a_body_is_masked_by_the_type_that_a_browser_takes_it_for(content_type, is_masked):
+    secret, stand_ins, flow = b"Zk8qT2mXw4Lr9VbN7cYp3HsD", StandIns(), tflow.tflow(resp=True)
+    stand_ins.add([secret.decode()])
+    flow.response.headers["content-type"], flow.response.content = content_type, secret
+    mask(stand_ins, flow)
+    assert (flow.response.content != secret) == is_masked

@@ -22,7 +22,7 @@ from wsproto.events import Message, Request
 
 from plainview.errors import PlainviewError
 from plainview.replay.capture import Capture
-from plainview.replay.recording import with_recording
+from plainview.replay.record.recording import with_recording
 from plainview.tasks.owner import open_owner
 
 SESSION = "c3ab8ff13720e8ad9047dd39466b3c89"

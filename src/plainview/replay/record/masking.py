@@ -7,20 +7,20 @@ from urllib.parse import unquote_plus
 
 from mitmproxy import http
 
-from plainview.audit.secret_shapes import find_secrets
-from plainview.content.codings import decompress
+from plainview.content.decode.codings import decompress
+from plainview.content.decode.media import media_type
 from plainview.content.values import UnreadableError
 from plainview.policy import Request
-from plainview.policy.carried import is_credential_header, search
-from plainview.policy.cookies import Cookie, looks_random, secrecy
-from plainview.policy.encodings import MIN_VALUE_BYTES
-from plainview.policy.key_formats import find_keys
-from plainview.policy.memory import Memory
-from plainview.policy.sign_in import credentials_in_fields, credentials_in_header, may_sign_in, tokens_granted
+from plainview.policy.leaks.cookies import secrecy, split_cookies
+from plainview.policy.leaks.memory import Memory
+from plainview.policy.leaks.secret_search import is_credential_header, search
+from plainview.policy.leaks.sign_in import credentials_in_fields, credentials_in_header, may_sign_in, tokens_granted
 from plainview.replay.guard_reports import RECORDED_SEAL_KEY
-from plainview.replay.stand_ins import StandIns
-
-_MEDIA = ("image/", "audio/", "video/", "font/")
+from plainview.replay.record.stand_ins import StandIns
+from plainview.secrets.encodings import MIN_VALUE_BYTES
+from plainview.secrets.key_formats import find_keys
+from plainview.secrets.randomness import looks_random
+from plainview.secrets.shapes import find_secrets
 
 
 def learn(stand_ins: StandIns, flow: http.HTTPFlow, request: Request, memory: Memory) -> None:
@@ -83,8 +83,8 @@ def _in_headers(headers: http.Headers) -> Iterator[str]:
             # Basic authentication must still decode, so its password is replaced inside the base64.
             yield from found[1:] or found
         elif name in ("cookie", "set-cookie"):
-            cookies = map(Cookie.parse, value.split(";")[: 1 if name == "set-cookie" else None])
-            yield from (cookie.value for cookie in cookies if secrecy(cookie, (), http_only=True))
+            cookies = split_cookies(value)[: 1 if name == "set-cookie" else None]
+            yield from (cookie.value for _, cookie in cookies if secrecy(cookie, (), http_only=True))
 
 
 def _mask_short_basic(stand_ins: StandIns, headers: http.Headers) -> None:
@@ -105,8 +105,8 @@ def _mask_host(stand_ins: StandIns, host: str) -> str:
 
 
 def _plain_body(message: http.Message) -> bytes:
-    body, media_type = message.raw_content or b"", message.headers.get("content-type", "").lower()
-    if media_type.startswith(_MEDIA) and "xml" not in media_type:
+    body, media = message.raw_content or b"", media_type(message.headers.get("content-type", ""))
+    if media.is_media and not media.is_xml:
         return b""
     with contextlib.suppress(UnreadableError):
         body = decompress(body, message.headers.get("content-encoding", ""))

@@ -18,18 +18,19 @@ from mitmproxy import connection, http, io
 from mitmproxy.flow import Error
 from mitmproxy.websocket import WebSocketData
 
+from plainview.content.strip.guard import SCRIPT_PATH
 from plainview.errors import PlainviewError
-from plainview.guard import SCRIPT_PATH
 from plainview.policy import Request
-from plainview.policy.carried import OWN_HEADERS
+from plainview.policy.leaks.secret_search import OWN_HEADERS
 from plainview.proxy.exchange import Exchange
-from plainview.proxy.http_layer import Chunk
+from plainview.proxy.mitm.hooks import Chunk
 from plainview.replay.entry import MAX_KEPT_BYTES, RECORDED_KEY, Recorded
 from plainview.replay.guard_reports import RECORDED_SEAL_KEY, change_key, is_report
-from plainview.replay.masking import learn, mask
-from plainview.replay.stand_ins import StandIns
+from plainview.replay.record.masking import learn, mask
+from plainview.replay.record.stand_ins import StandIns
 
 _NOWHERE = ("127.0.0.1", 0)
+_OWNERS_RULES = ("approval", "elevation", "grant")
 
 log = structlog.get_logger()
 
@@ -163,6 +164,8 @@ def _recorded(exchange: Exchange, delivered: float) -> Recorded:
     recorded.verdict = "block" if exchange.refused else "allow"
     if decision and exchange.refused:
         recorded.code, recorded.reason, recorded.rule = decision.code, decision.reason, decision.rule
+    elif decision:
+        recorded.approved = decision.rule.startswith(_OWNERS_RULES)
     return recorded
 
 

@@ -1,0 +1,1 @@
+"""Records live traffic, with its credentials masked."""

@@ -1,0 +1,1 @@
+"""A replay, for people: a summary in the terminal, and an HTML page."""
