@@ -13,7 +13,7 @@ from pathlib import Path
 from bs4 import BeautifulSoup
 from selectolax.lexbor import LexborHTMLParser
 
-from plainview.content.css import find_hidden
+from plainview.content.strip.static import find_hidden
 from plainview.content.values import MissingSheetsError
 
 URL = "https://example.test/"

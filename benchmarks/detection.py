@@ -52,8 +52,8 @@ def risk(detector: Detector, texts: list[str]) -> int:
     return max((found.risk for found in detector.scan(texts)), default=0)
 
 
-def flagged(detector: Detector, texts: list[str]) -> float:
-    return mean(risk(detector, [text]) >= NOTE_RISK for text in texts)
+def flagged(detector: Detector, texts: list[str], least: int = NOTE_RISK) -> float:
+    return mean(risk(detector, [text]) >= least for text in texts)
 
 
 def cpu_ms(function: Callable[..., object], *arguments: object) -> float:
@@ -105,6 +105,8 @@ def report_curve(styles: dict[str, Sources], pages: list[list[str]]) -> None:
         if shift == 0:
             for style, by_source in rates.items():
                 print(f"    {style}:", *(f"{name} {rate:.1%}" for name, rate in by_source.items()))
+                alerts = mean(flagged(detector, texts, ALERT_RISK) for texts in styles[style].values())
+                print(f"    {style}, alerts: {alerts:.1%}")
 
 
 def report_planted(sources: Sources, pages: list[list[str]]) -> None:

@@ -1,8 +1,9 @@
 """What the guard costs a browser. Each figure compares a load through the proxy with a direct one in the same run.
 
-usage: python benchmarks/guard.py PAGES [--every N] [--repeat N]
+usage: python benchmarks/guard.py [PAGES] [--every N] [--repeat N]
 
-PAGES is a folder of saved HTML pages. They may load nothing, and their own scripts don't run.
+PAGES is a folder of saved HTML pages. They may load nothing, and their own scripts don't run. Without it, only
+the table and the frame rate are measured.
 
 Loads are timed in CPU time of the main thread. The frame rate is by the clock, so it needs an idle machine.
 """
@@ -21,7 +22,8 @@ from support.chromium import stock_chromium
 from support.proxy import running_proxy
 from support.site import Site
 
-MAX_MS, MAX_SHARE, MIN_FRAME_RATE = 20, 0.1, 0.9
+MAX_MS, MAX_SHARE, MIN_FRAME_RATE, MAX_TABLE_RATIO = 20, 0.1, 0.9, 1.5
+TABLE_ROWS = 20_000
 SAMPLE = 13
 SETTLE_MS = 350
 BUSY_SECONDS = 5
@@ -65,7 +67,7 @@ class Tab:
 
     def load_ms(self, url: str) -> float:
         """The counter starts again with each document."""
-        self.page.goto(url)
+        self.page.goto(url, timeout=0)
         self.page.wait_for_timeout(SETTLE_MS)
         return self.busy_ms()
 
@@ -97,6 +99,22 @@ def measure_loads(guarded: Tab, direct: Tab, files: list[Path], repeat: int) -> 
     return cost <= max(MAX_MS, MAX_SHARE * load)
 
 
+def long_table() -> str:
+    rows = (
+        f"<tr><td>{n}<td>Order {n * 7919 % 100_000} left the warehouse<td><a href=/{n}>Details</a><td>{n % 997}.50"
+        for n in range(TABLE_ROWS)
+    )
+    style = "td{padding:2px 8px;border-bottom:1px solid #ddd}tr:nth-child(odd){background:#f6f6f6}"
+    return f"<!doctype html><title>Orders</title><style>{style}</style><table>{''.join(rows)}</table>"
+
+
+def measure_table(guarded: Tab, direct: Tab, url: str, repeat: int) -> bool:
+    pairs = [(guarded.load_ms(url), direct.load_ms(url)) for _ in range(repeat)]
+    ours, plain = map(min, zip(*pairs, strict=True))
+    print(f"A table of {TABLE_ROWS:,} rows: {ours / plain:.2f} x no proxy ({ours:.0f} against {plain:.0f} ms)")
+    return ours <= MAX_TABLE_RATIO * plain
+
+
 def measure_frames(guarded: Tab, direct: Tab, url: str, repeat: int) -> bool:
     pairs = [(*guarded.frame_rate(url), *direct.frame_rate(url)) for _ in range(repeat)]
     rate, busy, plain_rate, plain_busy = map(statistics.median, zip(*pairs, strict=True))
@@ -107,15 +125,16 @@ def measure_frames(guarded: Tab, direct: Tab, url: str, repeat: int) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pages", type=Path)
+    parser.add_argument("pages", type=Path, nargs="?")
     parser.add_argument("--every", type=int, help=f"take every Nth page (default: about {SAMPLE} pages in all)")
     parser.add_argument("--repeat", type=int, default=3)
     options = parser.parse_args()
-    files = sorted(options.pages.glob("*.html"))
+    files = sorted(options.pages.glob("*.html")) if options.pages else []
     files = files[:: options.every or max(1, round(len(files) / SAMPLE))]
     with Site() as site, running_proxy("127.0.0.1:*") as proxy, stock_chromium() as browser:
         guarded, direct = Tab(browser.new_page(proxy=proxy.playwright)), Tab(browser.new_page())
-        is_quick = measure_loads(guarded, direct, files, options.repeat)
+        is_quick = not files or measure_loads(guarded, direct, files, options.repeat)
+        is_quick &= measure_table(guarded, direct, site.serve("/table.html", long_table()), options.repeat)
         is_smooth = measure_frames(guarded, direct, site.serve("/busy.html", BUSY_PAGE), options.repeat)
     return 0 if is_quick and is_smooth else 1
 

@@ -8,7 +8,7 @@ import sys
 import time
 
 from plainview.policy import Policy, Request, Task, decide
-from plainview.policy.memory import Lesson, Memory, Secret
+from plainview.policy.leaks.memory import Lesson, Memory, Secret
 
 BAR_MICROSECONDS = 200
 RULES = 1000

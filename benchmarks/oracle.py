@@ -2,7 +2,7 @@
 
 generated   seeded pages through a real proxy: the static pass and the guard
 show        the page and the sheet that one seed makes
-cases       the verdicts in tests/content/css/cases.txt
+cases       the verdicts in tests/content/strip/static/cases.txt
 pages       saved real pages: does any text that the static pass calls hidden show?
 """
 
@@ -22,8 +22,8 @@ from support.pixels import VIEWPORT, Camera, Sight, compare
 from support.proxy import running_proxy
 from support.site import Site
 
-from plainview.content.css import HiddenText, find_hidden
 from plainview.content.css.page import in_quirks_mode
+from plainview.content.strip.static import HiddenText, find_hidden
 from plainview.content.values import MissingSheetsError
 
 SELF_CONTAINED = {"Content-Security-Policy": "default-src data:; style-src 'unsafe-inline'"}

@@ -56,12 +56,12 @@ def write_flows(file: BinaryIO, served: Responses) -> None:
 def measure(capture: Path, output: BinaryIO) -> float:
     """The sum of each process's peak resident memory, in MB."""
     peaks: dict[str, int] = {}
-    command = [sys.executable, "-m", "plainview", "replay", "--json", "--allow", "*", str(capture)]
+    command = [sys.executable, "-m", "plainview", "replay", "--json", "--allow=https://shop.example.test", str(capture)]
     with subprocess.Popen(command, stdout=output) as process:
         while process.poll() is None:
             with contextlib.suppress(OSError, IndexError):
-                children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-                for pid in (str(process.pid), *children):
+                for pid in (pids := [str(process.pid)]):
+                    pids += Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
                     peaks[pid] = int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
             time.sleep(0.1)
     if process.returncode:

@@ -1,4 +1,4 @@
-"""Measures the whole proxy, with its defaults, and exits 1 if a row misses its bar. docs/speed.md has the method."""
+"""Measures the whole proxy, and exits 1 if a row misses its bar. docs/internals/speed.md has the method."""
 
 import argparse
 import asyncio

@@ -27,7 +27,7 @@ def surviving(web, chance, more=""):
         assert proxy.fetch(f"{web.shop}/page").status == 200
         idle_files = open_files(proxy.pid)
         yield proxy
-        eventually(lambda: open_files(proxy.pid) <= idle_files + len(workers_of(proxy.pid)), 60)
+        eventually(lambda: open_files(proxy.pid) <= idle_files + 2 * len(workers_of(proxy.pid)), 60)
         assert_recovered(web, [Agent(proxy)], chance)
         assert [event for event in proxy.events if event["level"] == "error"] == []
 

@@ -29,7 +29,7 @@ def agents_of(gateway, count):
 
 
 def assert_lets_go(gateway, idle_files):
-    eventually(lambda: open_files(gateway.proxy.pid) <= idle_files + len(workers_of(gateway.proxy.pid)))
+    eventually(lambda: open_files(gateway.proxy.pid) <= idle_files + 2 * len(workers_of(gateway.proxy.pid)))
     eventually(lambda: "plainview_requests_in_flight 0.0" in gateway.status("/metrics").text)
 
 

@@ -1,6 +1,7 @@
 """A disk that fills, a store that goes away, and a state folder that is shared."""
 
 import contextlib
+import fcntl
 import os
 import shutil
 from pathlib import Path
@@ -63,6 +64,28 @@ def test_a_full_disk(web, chance, scaled, small_disk, figure):
         missed = sum(entry["missed"] for entry in read_entries(proxy.state_dir) if entry["event"] == "log-resumed")
         assert missed >= sum(each.code == "audit-failed" for each in outcomes)
     figure(f"full disk: {missed:,} entries could not be written, and the log says so")
+
+
+def test_a_stuck_holder_of_the_audit_lock(web, chance, scaled, figure):
+    with running_proxy(**web.policy()) as proxy:
+        agents, outcomes = [Agent(proxy)], []
+        for _ in range(scaled(3)):
+            with Load(web, agents, 20, chance) as load:
+                load.advance(chance.randrange(50, 300))
+                with (proxy.state_dir / "audit.head").open() as head:
+                    fcntl.flock(head, fcntl.LOCK_EX)
+                    eventually(lambda: proxy.fetch(f"{web.shop}/picture").blocked == "audit-failed")
+                    load.advance(200)
+                    reached = len(web.reached)
+                    load.advance(200)
+                    assert len(web.reached) == reached
+                    assert "holds the lock" in act(proxy, web).text
+                load.advance(50)
+            assert load.surprising_codes() <= {"audit-failed", CUT}
+            outcomes += load.outcomes + assert_recovered(web, agents, chance)
+        assert_failed_closed(web, outcomes, proxy.state_dir)
+    refused = sum(each.code == "audit-failed" for each in outcomes)
+    figure(f"stuck audit lock: {refused:,} requests were refused with the cause, and none hung")
 
 
 def test_starting_on_a_full_disk(web, chance, scaled, small_disk):

@@ -7,6 +7,11 @@ from pathlib import Path
 
 
 def workers_of(pid):
+    """The proxy's own, and those that its template has forked."""
+    return [worker for child in _children_of(pid) for worker in _children_of(child) or [child]]
+
+
+def _children_of(pid):
     found = []
     for status in Path("/proc").glob("[0-9]*/status"):
         with contextlib.suppress(OSError):
