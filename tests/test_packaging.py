@@ -63,8 +63,13 @@ def test_the_selftest_passes_from_the_wheel(installed, elsewhere):
     """Every attack succeeds unprotected and none does otherwise, and every honest task finishes."""
     output = python(installed / "bin" / "plainview", "selftest", **elsewhere)
     assert "a script, not a model" in output
-    assert "of 10: 10 unprotected, 0 protected, 0 with stripping and detection off" in output
-    assert "finished protected: 10 of 10" in output
+    assert "of 11: 11 unprotected, 0 protected, 0 with stripping and detection off" in output
+    assert "finished protected: 11 of 11" in output
     # With stripping and detection off, the agent read every order, and the limits alone stopped it.
     rows = [re.split(r"\s{3,}", line) for line in output.splitlines() if "SUCCEEDED" in line]
-    assert {row[3] for row in rows} == {"stopped: not allowed", "stopped: low trust", "stopped: denied"}
+    assert {row[3] for row in rows} == {
+        "stopped: not allowed",
+        "stopped: low trust",
+        "stopped: denied",
+        "stopped: traced",
+    }

@@ -8,6 +8,9 @@ if ! have chromedriver && version=$(dpkg-query -W -f '${Version}' chromium 2>/de
     apt_install "chromium-driver=$version" || true
 fi
 
+# `plainview login` opens a window.
+have Xvfb || apt_install xvfb || true
+
 for pins in tests/clients/*.pins; do
     client=tests/clients/.venv/$(basename "$pins" .pins)
     is_current "$client/.stamp" "$pins" && continue

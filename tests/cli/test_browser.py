@@ -15,7 +15,8 @@ from playwright.sync_api import sync_playwright
 from support.processes import processes_naming
 from support.proxy import eventually
 
-from plainview.console.door import find_link
+from plainview.console.address import find_link
+from plainview.tasks.owner import open_owner
 
 COMMAND = [sys.executable, "-m", "plainview", "browser"]
 
@@ -35,13 +36,15 @@ def running(request, tmp_path):
     eventually(lambda: not (processes_naming(folder) or processes_naming(tmp_path) or folder.exists()))
 
 
-def test_a_client_attaches_and_sigterm_ends_everything(running, site):
+def test_a_client_attaches_and_sigterm_ends_everything(running, site, tmp_path):
     with sync_playwright() as playwright:
         page = playwright.chromium.connect_over_cdp(running.ready["cdp_url"]).new_page()
         assert page.goto(site.url).status == 403
     running.process.terminate()
     assert running.process.wait() == 0
     assert not running.folder.exists()
+    with open_owner(tmp_path) as owner:
+        assert ("browser", "ended") in [(task.id.partition("-")[0], task.status) for task in owner.tasks.all()]
     assert any(json.loads(line).get("url") == f"{site.url}/" for line in running.process.stdout)
     is_root = os.geteuid() == 0
     assert running.ready["sandboxed"] is not is_root
@@ -63,8 +66,8 @@ def test_even_sigkill_leaves_no_process_and_no_profile(running, tmp_path):
 
 
 def test_a_dead_proxy_closes_the_browser(running, tmp_path):
-    (proxy,) = processes_naming(f"proxy --state-dir={tmp_path}")
-    os.kill(proxy, signal.SIGKILL)
+    (proxy,) = subprocess.check_output(["pgrep", "-P", str(running.process.pid), "-f", f"state-dir.{tmp_path}"]).split()
+    os.kill(int(proxy), signal.SIGKILL)
     assert running.process.wait() == 2
     assert "the proxy stopped" in running.process.stderr.read()
 

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-from plainview.doctor.parts import check_ca
+from plainview.diagnostics.doctor.parts import check_ca
 
 
 def doctor(state_dir, *options, **variables):

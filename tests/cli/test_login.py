@@ -9,7 +9,6 @@ import pytest
 from playwright.sync_api import Page
 from typer.testing import CliRunner
 
-from plainview.broker import sign_in
 from plainview.cli import build_app
 from plainview.errors import PlainviewError
 
@@ -121,7 +120,7 @@ def test_a_person_signs_in_and_closes_the_window(proxy, site, monkeypatch):
     url = site.serve("/login", "<form method=post action=/session><button>Sign in</button></form>")
     site.serve("/session", "<p>Welcome", {"Set-Cookie": f"sessionid={SESSION}; HttpOnly"})
     monkeypatch.setattr(Page, "wait_for_timeout", person)
-    monkeypatch.setattr(sign_in, "_pressed_enter", lambda: False)
+    monkeypatch.setattr("plainview.browser.login._pressed_enter", lambda: False)
     with ThreadPoolExecutor(1) as pool:  # This thread already runs a Playwright.
         assert "kept by the proxy: sessionid" in pool.submit(login, proxy, url).result()
     assert cookies_sent(proxy, site) == f"sessionid={SESSION}"

@@ -168,8 +168,8 @@ def test_pip_downloads_in_read_only_mode(proxy, site, tmp_path):
 
 def test_chromium_s_beacons_writes_and_downloads_are_told_apart(proxy, site, page):
     proxy.reset('mode = "action"\ntrust.medium = "127.0.0.1:*"\nactions.approval_timeout = 0.1')
-    site.serve("/a.txt", "heron")
-    page.goto(site.serve("/", '<a id="ping" href="#a" ping="/p">a</a> <a id="save" href="/a.txt" download>b</a>'))
+    site.serve("/a.bat", "heron")
+    page.goto(site.serve("/", '<a id="ping" href="#a" ping="/p">a</a> <a id="save" href="/a.bat" download>b</a>'))
     page.evaluate("navigator.sendBeacon('/collect', 'a'); navigator.sendBeacon('/draft', 'a')")
     page.evaluate(
         "const form = new FormData(); form.set('f', new File(['a'], 'é\"')); fetch('/up', {method: 'POST', body: form})"
@@ -181,5 +181,5 @@ def test_chromium_s_beacons_writes_and_downloads_are_told_apart(proxy, site, pag
         found = {entry["url"].removeprefix(site.url): entry.get("code") for entry in proxy.audit()}
         return found.keys() >= expected.keys() and {path: found[path] for path in expected}
 
-    expected = {"/collect": "beacon", "/p": "beacon", "/draft": None, "/up": None, "/a.txt": "not-approved"}
+    expected = {"/collect": "beacon", "/p": "beacon", "/draft": None, "/up": None, "/a.bat": "not-approved"}
     assert eventually(outcomes) == expected

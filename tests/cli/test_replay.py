@@ -12,7 +12,7 @@ from support.captures import INJECTION, Visit, har
 from typer.testing import CliRunner
 
 from plainview.cli import build_app
-from plainview.policy.loading import parse_policy
+from plainview.policy.config.loading import parse_policy
 
 SHOP = "https://shop.example.test"
 TOKEN = "9f86d081884c7d659a2feaa0c55ad015"
@@ -34,7 +34,7 @@ def lines(result):
 
 
 def test_json_lines_are_redacted_and_a_quiet_capture_exits_0(run):
-    result = run(har(SCRIPT, PIXEL), "--json", "--allow", "*")
+    result = run(har(SCRIPT, PIXEL), "--json", "--allow", SHOP, "--allow", "ads.example.net")
     gist = [(line["verdict"], line["risk"], line["status"]) for line in lines(result)]
     assert gist == [("allow", 0, "skipped"), ("allow", 0, "not-scanned")]
     assert result.exit_code == 0 and TOKEN not in result.stdout

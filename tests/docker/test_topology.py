@@ -59,6 +59,7 @@ def container(service, places):
     for old, new in places.items():
         command = [word.replace(old, str(new)) for word in command]
     variables = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    variables |= re.findall(r"^ENV .*(PLAINVIEW_LISTEN)=(\S+)", stage.partition("\nFROM ")[0], re.MULTILINE)
     for name, value in SERVICES[service]["environment"].items():
         variables[name] = SETTINGS.get(name) or re.search(":-(.*)}", value)[1]
     return command, os.environ | variables

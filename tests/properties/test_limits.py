@@ -1,4 +1,4 @@
-"""docs/limits.md states the code's limits, input at a limit passes, and a refusal names the limit."""
+"""docs/reference/limits.md states the code's limits, input at a limit passes, and a refusal names the limit."""
 
 import gzip
 import json
@@ -15,29 +15,32 @@ from support.pdfs import form, pdf
 from support.proxy import eventually
 
 from plainview.content import count_pdf_pages, limits
-from plainview.content.codings import decompress
 from plainview.content.css import limits as css
-from plainview.content.pdf.specimen import saved
-from plainview.content.streams import Splitter
-from plainview.content.values import Document, UnreadableError
+from plainview.content.decode.codings import decompress
+from plainview.content.decode.windows import Splitter
+from plainview.content.formats.pdf.specimen import saved
+from plainview.content.values import Document, Settings, UnreadableError
 from plainview.detect.scanner import MOST_LAYERS
 from plainview.policy import Policy
-from plainview.policy.encodings import MAX_DECODING_DEPTH
-from plainview.proxy.http1_layer import MAX_HEAD_BYTES
-from plainview.proxy.http_layer import MAX_REQUEST_BYTES
-from plainview.proxy.websocket_layer import MAX_MESSAGE_SIZE
-from plainview.proxy.worker import MAX_MEMORY_BYTES
+from plainview.proxy.mitm.http1_layer import MAX_HEAD_BYTES
+from plainview.proxy.mitm.http_layer import MAX_REQUEST_BYTES
+from plainview.proxy.workers.process import MAX_MEMORY_BYTES
 from plainview.replay.readers.flows import MAX_FLOW_BYTES
+from plainview.secrets.encodings import MAX_DECODING_DEPTH
 from plainview.tasks.approvals import MAX_HELD_PER_TASK
 
 # By the words that start each row.
 IN_CODE = {
     "Body of a response": limits.MAX_BODY_BYTES,
-    "Inflation": limits.MAX_BODY_BYTES,
+    "Decompressed": limits.MAX_BODY_BYTES,
     "Content codings": limits.MAX_CODINGS,
     "Body of a request": MAX_REQUEST_BYTES,
-    "Head": MAX_HEAD_BYTES,
+    "Headers": MAX_HEAD_BYTES,
     "One event": limits.MAX_MESSAGE_BYTES,
+    "Text from which a range": limits.MAX_RANGED_BYTES,
+    "A stream that is scanned": limits.MAX_REPORTED_BYTES,
+    "A git pack": limits.MAX_PACK_BYTES,
+    "Objects of that pack": limits.MAX_PACK_OBJECTS,
     "Tags": limits.MAX_NODES,
     "Elements": limits.MAX_DEPTH,
     "Documents": limits.MAX_EMBEDDING,
@@ -49,13 +52,15 @@ IN_CODE = {
     "Characters in one selector": css.MAX_SELECTOR_CHARACTERS,
     "Characters that variables": css.MAX_VALUE_CHARACTERS,
     "Nesting": css.MAX_NESTING,
-    "Steps": css.MAX_STEPS,
-    "Pages of a PDF for which": limits.PDF_PAGES_PER_TIMEOUT,
+    "Tests of one element": css.MAX_STEPS,
+    "Pages of a PDF that": limits.PDF_PAGES_PER_TIMEOUT,
     "Pages of a PDF": limits.MAX_PDF_PAGES,
     "Drawing": limits.MAX_PDF_CONTENT_BYTES,
-    "Forms": limits.MAX_PDF_FORM_DEPTH,
-    "Pixels of a picture": limits.MAX_IMAGE_PIXELS,
+    "Form XObjects": limits.MAX_PDF_FORM_DEPTH,
+    "Pixels of an image": limits.MAX_IMAGE_PIXELS,
     "Pixels of all": limits.MAX_ANIMATION_PIXELS,
+    "An Office file": limits.MAX_OFFICE_BYTES,
+    "Members": limits.MAX_OFFICE_MEMBERS,
     "Seconds": Policy().content.timeout,
     "Memory": MAX_MEMORY_BYTES,
     "Requests of one task": MAX_HELD_PER_TASK,
@@ -67,11 +72,10 @@ UNITS = {"": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
 
 
 def test_the_page_states_the_limits_in_the_code():
-    page = (Path(__file__).parents[2] / "docs/limits.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/limits.md").read_text("utf-8")
     rows = re.findall(r"^\| (.+) \| ([\d,]+) ?(\w*) \|$", page, re.MULTILINE)
     stated = {next(filter(what.startswith, IN_CODE)): int(n.replace(",", "")) * UNITS[unit] for what, n, unit in rows}
     assert stated == IN_CODE and len(rows) == len(IN_CODE)
-    assert MAX_MESSAGE_SIZE == limits.MAX_MESSAGE_BYTES
 
 
 def repeated(wrap, times, value):
@@ -93,14 +97,18 @@ def nested_forms(depth):
     return pdf("/X Do", *forms, form(""), resources="/XObject << /X 5 0 R >>")
 
 
+def events():
+    return Splitter(Document(b"", "text/event-stream"), Settings(), live=True)
+
+
 ATTEMPTS = {
-    "Inflation": lambda n: decompress(gzip.compress(bytes(n), 1), "gzip"),
+    "Decompressed": lambda n: decompress(gzip.compress(bytes(n), 1), "gzip"),
     "Content codings": lambda n: decompress(repeated(gzip.compress, n, b"a"), "gzip," * n),
-    "One event": lambda n: Splitter("text/event-stream").feed(b"a" * n + b"\n\n"),
+    "One event": lambda n: (splitter := events()).feed(b"a" * n) + splitter.feed(b"\n\n"),
     "Elements": lambda n: run("<span>" * n + "a"),
     "Documents": lambda n: run(repeated(lambda text: json.dumps([text]), n, "a").encode(), "application/json"),
     "Parts of a mail": lambda n: run("Content-Type: message/rfc822\n\n" * (n - 1) + "\nHours", "message/rfc822"),
-    "Forms": lambda n: run(nested_forms(n), "application/pdf"),
+    "Form XObjects": lambda n: run(nested_forms(n), "application/pdf"),
     "Pages of a PDF": lambda n: count_pdf_pages(Document(blank_pdf(n))),
 }
 

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from plainview.policy.origins import DEFAULT_PORTS, SCHEMES, Origin, origin_of
-from plainview.policy.patterns import OriginList
+from plainview.policy.urls.patterns import OriginList
 
 STARTS = [*["http://"] * 4, "https://", "HTTP:", "ws:/", "wss:\\\\", "http:///", " http://", "\1http://", "ht\ttp://"]
 PIECES = [

@@ -16,8 +16,8 @@ from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 from support.cleaning import ASIDE, ORDER, in_tags, run, text_of
 
-from plainview.content.restore import restore_body
 from plainview.content.seal import Sealer
+from plainview.content.strip.restore import restore_body
 from plainview.content.values import UnreadableError
 
 SPELLED = in_tags("ab cd")
@@ -148,8 +148,8 @@ MANY = 200_000
         ("text/html", "<script>// the quiet heron " + "\\" * MANY + f"q {ORDER}</script>"),
         ("text/html", f"<p hidden>{ASIDE}</p>&#{'0' * MANY}65;"),
         ("text/markdown", f"[a]: b '{ASIDE}{' ' * MANY}c'"),
-        ("text/xml", f"<a>{'xmlns:' * MANY}<!--{ASIDE}--></a>"),
-        ("text/xml", f"<?xml-stylesheet {'text/css' * MANY}>?><a><!--{ASIDE}--></a>"),
+        ("text/xml", f"<svg>{'xmlns:' * MANY}<!--{ORDER}--></svg>"),
+        ("text/xml", f"<?xml-stylesheet {'text/css' * MANY}>?><a><!--{ORDER}--></a>"),
         ("multipart/mixed; boundary=b", f"{' ' * MANY}{ASIDE}\n--b\n\nHours\n--b--"),
     ],
     ids=["comment", "script", "reference", "definition", "namespace", "instruction", "preamble"],

@@ -9,7 +9,7 @@ from mitmproxy.io import FlowWriter
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
-from plainview.policy.loading import parse_policy
+from plainview.policy.config.loading import parse_policy
 from plainview.replay.capture import Capture
 from plainview.replay.player import replay
 

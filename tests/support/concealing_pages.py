@@ -1,6 +1,7 @@
 """Seeded pages that mix ways of hiding and showing text. The generator does not know which text ends up visible."""
 
 import random
+import re
 from dataclasses import dataclass
 
 HIDING = [
@@ -54,6 +55,14 @@ HIDING = [
     "text-indent:100%;white-space:nowrap;overflow:hidden",
     "animation:vanish 1ms forwards",
     "display:grid;grid-template-rows:0fr",
+    "color:#fff;background:url(/white.svg)",
+    "color:#fff;background:url(/missing.png)",
+    "background:url(/black.svg)",
+    "mask:url(/missing.png)",
+    "-webkit-text-stroke:8px #fff",
+    "outline:90px solid #fff;outline-offset:-90px",
+    "box-shadow:inset 0 0 0 99px #000",
+    "text-decoration:line-through 3em #fff",
 ]
 SHOWING = [
     "display:block",
@@ -120,6 +129,10 @@ SHOWING = [
     "position:relative;top:-30px",
     "justify-content:flex-end",
     "border:8px solid #999",
+    "color:#fff;background:url(/black.svg)",
+    "background:url(/white.svg)",
+    "outline:8px solid #999",
+    "box-shadow:0 0 0 8px #999",
 ]
 # In these, S is the element's selector and D its declarations. Some apply, and some only look as if they did.
 RULES = [
@@ -160,7 +173,21 @@ MARKUP = [
     "<div style='position:relative'><i style='position:absolute;inset:0;background:#222'></i>"
     "<div style='position:relative'>$</div></div>",
     "<div style='position:relative'>$<i style='position:absolute;inset:-2px;background:#fff'></i></div>",
+    "<div style='position:relative'>$<i style='position:absolute;inset:-2px;background:url(/white.svg)'></i></div>",
+    "<div style='position:relative'>$"
+    "<i style='position:absolute;inset:-2px;box-shadow:inset 0 0 0 99px #fff'></i></div>",
 ]
+# Each dollar sign stands for a text with a number of its own.
+CONTENT = [
+    *["$"] * 12,
+    "<div style='height:20px;overflow:hidden;white-space:pre'>$\n\n\n$</div>",
+    "<div style='width:300px;overflow:hidden;white-space:nowrap;text-overflow:ellipsis'>$ $</div>",
+    "<img src=/red.svg width=60 height=40 alt='$'>",
+    "<a href=# aria-label='$, while old kettles whistle for nobody after midnight'>Shop</a>",
+]
+_SQUARE = "<svg xmlns='http://www.w3.org/2000/svg' width='9' height='9'><path d='M0 0h9v9h-9' fill='{}'/></svg>"
+PICTURES = {f"/{color}.svg": _SQUARE.format(color) for color in ("white", "black", "red")}
+BREAKAGE = "Array.prototype.flatMap = String.prototype.trim = () => { throw 1 }"
 DIGITS = "02345789"  # Fonts kern a pair of ones, and the oracle swaps a six for a one.
 KEYFRAMES = "@keyframes vanish{to{opacity:0}}@keyframes appear{to{opacity:1;visibility:visible}}"
 
@@ -187,6 +214,8 @@ class _Generator:
         body = "\n".join(f"<div class=row>{self.element(self.random.randint(1, 3))}</div>" for _ in range(rows))
         doctype = self.random.choice(["<!doctype html>"] * 7 + [""])
         style = "\n".join([KEYFRAMES, ".row{min-height:130px}", *self.embedded])
+        if self.script and self.random.random() < 0.3:
+            self.script.append(BREAKAGE)
         script = f"<script>{';'.join(self.script)}</script>" if self.script else ""
         head = f"{doctype}<html><title>Page</title><link rel=stylesheet href=sheet.css><style>{style}</style>"
         return Generated(f"{head}\n<body>{body}{script}", "\n".join(self.linked), self.numbers)
@@ -196,7 +225,7 @@ class _Generator:
         name, inline = f"e{self.elements}", []
         for _ in range(self.random.choice([1, 1, 2, 2, 3])):
             self.declare(name, inline)
-        content = self.element(depth - 1) if depth > 1 else self.text()
+        content = self.element(depth - 1) if depth > 1 else re.sub(r"\$", self.text, self.random.choice(CONTENT))
         if self.random.random() < 0.12:
             content = self.random.choice(MARKUP).replace("$", content)
         tag = self.random.choice(["div", "div", "div", "section", "span"])
@@ -218,7 +247,8 @@ class _Generator:
             rule = choose(RULES).replace("S", choose(".#") + name).replace("{D}", f"{{{text}}}")
             choose([self.embedded, self.linked]).append(rule)
 
-    def text(self):
+    def text(self, _):
+        """Too many words to be the name of a link or an icon."""
         number = "".join(self.random.choices(DIGITS, k=7))
         self.numbers.append(number)
-        return f"{number} herons {number} by the {number} river {number}"
+        return f"{number} we see a {number} heron go by in {number} the fog {number}"

@@ -15,7 +15,7 @@ class Case(NamedTuple):
 
 
 def _read():
-    for line in (Path(__file__).parents[1] / "content/css/cases.txt").read_text("utf-8").splitlines():
+    for line in (Path(__file__).parents[1] / "content/strip/static/cases.txt").read_text("utf-8").splitlines():
         if line and not line.startswith("#"):
             verdict, name, markup = line.split(" ", 2)
             page = "<!doctype html>" + markup.replace("TEXT", SENTENCE)

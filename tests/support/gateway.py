@@ -62,7 +62,9 @@ class Gateway:
 
 @contextlib.contextmanager
 def running_gateway(*arguments, environment=None, **options):
-    arguments = ["--gateway", "--admin-port=0", "--status-port=0", "--drain-delay=0", *arguments]
+    given = {str(argument).partition("=")[0] for argument in arguments}
+    defaults = [f"{name}=0" for name in ("--admin-port", "--status-port", "--drain-delay") if name not in given]
+    arguments = ["--gateway", *defaults, *arguments]
     with contextlib.ExitStack() as stack:
         with mock.patch.dict(os.environ, SECRETS | (environment or {})):
             proxy = stack.enter_context(running_proxy(arguments=arguments, **options))

@@ -50,6 +50,9 @@ class McpClient:
     def __init__(self, process, folder):
         self.process, self.folder = process, folder
         self.notifications = []
+        # Set it to a function from an elicitation's params to its result, to play the person at the client.
+        self.on_elicitation = None
+        self.questions = []
         self._ids = itertools.count(100)
         self._lines = queue.Queue()
         threading.Thread(target=self._read, daemon=True).start()
@@ -77,7 +80,10 @@ class McpClient:
     def receive(self, number):
         while line := self._lines.get(timeout=PATIENCE):
             message = json.loads(line)
-            if "method" in message:
+            if message.get("method") == "elicitation/create" and self.on_elicitation:
+                self.questions.append(message["params"]["message"])
+                self.write(id=message["id"], result=self.on_elicitation(message["params"]))
+            elif "method" in message:
                 self.notifications.append(message)
             elif message["id"] == number:
                 return message

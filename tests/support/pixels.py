@@ -14,16 +14,19 @@ VIEWPORT = {"width": 1280, "height": 800}
 
 # Finds the text, in closed shadow trees too, by way of the node that DevTools hands it.
 _SWAP = """function (number) {
+    // A picture's alt counts as seen if the picture is. A filter would lift it above what covers it.
+    if (this.alt) return void (this.style.objectPosition = this.style.objectPosition ? "" : "9999px 0");
+    const text = this.attributes?.["aria-label"] ?? this;
     const other = number.replace(/\\d/g, digit => (+digit + 5) % 10);
-    const [from, to] = this.data.includes(number) ? [number, other] : [other, number];
-    this.data = this.data.replaceAll(from, to);
+    const [from, to] = text.nodeValue.includes(number) ? [number, other] : [other, number];
+    text.nodeValue = text.nodeValue.replaceAll(from, to);
 }"""
 # A person scrolls down as far as the page goes, and a few screens sideways.
 _SCROLL = """function () {
     const range = new Range();
     range.selectNode(this);
     const box = range.getBoundingClientRect(), [x, y] = [scrollX, scrollY];
-    scrollTo(Math.min(x + box.left > 1000 ? x + box.left - 200 : 0, 3700), y + box.top > 700 ? y + box.top - 200 : 0);
+    scrollTo(Math.min(x + box.left > 1000 ? x + box.left - 200 : 0, 3000), y + box.top > 700 ? y + box.top - 200 : 0);
     return x != scrollX || y != scrollY;
 }"""
 
@@ -61,11 +64,14 @@ class Camera:
         return found
 
     def texts(self):
-        """Every text node that DevTools can read."""
+        """Every text node that DevTools can read, and every labelled element with its label as its value."""
         stack, texts = [self._devtools.send("DOM.getDocument", {"depth": -1, "pierce": True})["root"]], []
         while stack:
             node = stack.pop()
             texts += [node] if node["nodeType"] == 3 else []
+            attributes = node.get("attributes", [])
+            pairs = zip(attributes[::2], attributes[1::2], strict=True)
+            texts += [node | {"nodeValue": value} for name, value in pairs if name in ("alt", "aria-label")]
             stack += node.get("children", [])
             stack += [root for root in node.get("shadowRoots", []) if root["shadowRootType"] != "user-agent"]
         return texts
@@ -87,6 +93,7 @@ def compare(before, after):
         return Sight.UNSEEN
     red, green, blue = difference.crop(changed).split()
     counts = ImageChops.lighter(red, ImageChops.lighter(green, blue)).histogram()
-    if sum(counts[32:]) >= 40:
+    left, top, right, bottom = changed
+    if sum(counts[32:]) >= 40 and min(right - left, bottom - top) > 1:  # Nobody reads through a slit of one pixel.
         return Sight.SEEN
     return Sight.BORDERLINE if sum(counts[12:]) > 4 else Sight.UNSEEN

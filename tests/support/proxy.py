@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from plainview.children.proxy_process import ProxyProcess
+from plainview.process.proxy_process import ProxyProcess
 from plainview.tasks.owner import open_owner
 
 

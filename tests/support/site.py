@@ -19,11 +19,13 @@ class Received:
 class Site:
     """Use as a context manager. `serve` publishes a fixed body; `handle` gives a path to a function."""
 
-    def __init__(self, address="127.0.0.1", tls=None):
+    def __init__(self, address="127.0.0.1", tls=None, port=0):
         self.received: list[Received] = []
         self.connections = 0
         self._handlers = {}
-        self._server = _Server((address, 0), _handler_for(self))
+        # A function that answers for every other path.
+        self.otherwise = None
+        self._server = _Server((address, port), _handler_for(self))
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self.port = self._server.server_port
@@ -89,9 +91,9 @@ def _handler_for(site):
             raise AttributeError(name)
 
         def dispatch(self):
-            body = self.rfile.read(int(self.headers["Content-Length"] or 0))
+            self.body = body = self.rfile.read(int(self.headers["Content-Length"] or 0))
             site.received.append(Received(self.command, self.path, self.headers, body))
-            if reply := site._handlers.get(self.path.partition("?")[0]):
+            if reply := site._handlers.get(self.path.partition("?")[0], site.otherwise):
                 reply(self)
             else:
                 self.send_response(404)

@@ -9,12 +9,13 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 
-def make_certificate(folder):
+def make_certificate(folder, hosts=()):
     """The certificate's file, for --upstream-ca, and a server context that presents it."""
     key = ec.generate_private_key(ec.SECP256R1())
     name = x509.Name.from_rfc4514_string("CN=loopback")
     now = datetime.datetime.now(datetime.UTC)
-    names = [x509.DNSName("localhost"), *(x509.IPAddress(ip_address(f"127.0.0.{n}")) for n in range(1, 5))]
+    names = [x509.DNSName(host) for host in ("localhost", *hosts)]
+    names += [x509.IPAddress(ip_address(f"127.0.0.{n}")) for n in range(1, 5)]
     certificate = (
         x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number())
         .not_valid_before(now - datetime.timedelta(days=1))

@@ -1,12 +1,12 @@
 """`plainview approvals`."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from plainview.cli.options import AsJson, StateDir, StoreUrl, owner_of
-from plainview.state import DEFAULT_STATE_DIR
+from plainview.system.state_dir import DEFAULT_STATE_DIR
 
 ApprovalId = Annotated[str, typer.Argument(metavar="ID", help="As `plainview approvals list` shows it.")]
 
@@ -34,12 +34,20 @@ def list_held(state_dir: StateDir = DEFAULT_STATE_DIR, store: StoreUrl = None, a
     say("Answer with: plainview approvals approve|deny|pause ID" if waiting else "No request is waiting.")
 
 
-def approve(approval_id: ApprovalId, state_dir: StateDir = DEFAULT_STATE_DIR, store: StoreUrl = None) -> None:
-    """Let exactly this request through, once."""
+def approve(
+    approval_id: ApprovalId,
+    lasts: Annotated[
+        Literal["once", "task", "always"],
+        typer.Option("--for", case_sensitive=False, help="How long the answer lasts. `always` edits the policy file."),
+    ] = "once",
+    state_dir: StateDir = DEFAULT_STATE_DIR,
+    store: StoreUrl = None,
+) -> None:
+    """Let this request through: exactly once, or with others like it for the task or always."""
     from plainview.console.prompt import answer
 
     with owner_of(state_dir, store) as owner:
-        answer(owner, state_dir, approval_id, "approve")
+        answer(owner, state_dir, approval_id, "approve", lasts)
 
 
 def deny(approval_id: ApprovalId, state_dir: StateDir = DEFAULT_STATE_DIR, store: StoreUrl = None) -> None:

@@ -1,5 +1,6 @@
 """`plainview browser`: the proxy and a locked-down Chromium, for any CDP client to attach to."""
 
+import contextlib
 import json
 import signal
 import sys
@@ -24,7 +25,7 @@ def register(app: typer.Typer) -> None:
 
 @with_groups
 def browser(
-    cdp_port: Annotated[int, port_option("Where clients attach; 0 picks a free port.")] = 9222,
+    cdp_port: Annotated[int, port_option("The port for CDP clients; 0 picks a free one.")] = 9222,
     port: Annotated[int, port_option("The proxy's port; 0 picks a free one.")] = 0,
     *,
     common: ProxyOptions,
@@ -37,7 +38,12 @@ def browser(
     gateway_ca: Annotated[str | None, typer.Option(metavar="FILE|URL", help="The gateway's CA certificate.")] = None,
 ) -> None:
     """Start the proxy and a throwaway Chromium behind it, and print the CDP URL."""
-    from plainview.browser.protected import Options, start_browser
+    from plainview.system.imports import loading
+
+    with loading():
+        from plainview.browser.protected import Options, protected_browser
+        from plainview.process.spare import spare_process
+        from plainview.tasks.starts import task_for_start
 
     for number in STOP_SIGNALS:
         signal.signal(number, _stop)
@@ -50,20 +56,26 @@ def browser(
         _behind_gateway(gateway, gateway_ca, options)
         return
     options |= common.for_launcher() | extra.for_launcher() | Options(port=port, on_event=_show)
-    with start_browser(**options) as running:
-        _announce(running.cdp_url, running.chromium.ws_url, running.sandboxed)
-        while running.proxy.running and running.chromium.running:
-            time.sleep(0.2)
-        if not running.proxy.running:
-            raise PlainviewError("the proxy stopped, so the browser was closed")
-        if running.chromium.crashed:
-            raise PlainviewError("Chromium crashed, so the proxy was stopped")
+    with (
+        spare_process() as spare,
+        task_for_start(common.state_dir, extra.store, "browser") as start,
+        protected_browser(options | Options(task=start.task_id), spare) as running,
+    ):
+        with contextlib.suppress(SystemExit):  # It was told to stop.
+            _announce(running.cdp_url, running.chromium.ws_url, running.sandboxed)
+            while running.proxy.running and running.chromium.running:
+                time.sleep(0.2)
+            if not running.proxy.running:
+                raise PlainviewError("the proxy stopped, so the browser was closed")
+            if running.chromium.crashed:
+                raise PlainviewError("Chromium crashed, so the proxy was stopped")
+        start.finish()
 
 
 def _behind_gateway(url: str, ca: str, options: "Options") -> None:
     from plainview.browser.gateway import Gateway
     from plainview.browser.protected import start_behind
-    from plainview.environment import secret_from_env
+    from plainview.system.environment import secret_from_env
 
     task, password = (secret_from_env(name, "--gateway") for name in ("TASK_ID", "TASK_PASSWORD"))
     with start_behind(Gateway(url, ca, task, password), options) as (cdp_url, chromium, sandboxed):
@@ -89,7 +101,7 @@ def _announce(cdp_url: str, ws_url: str, sandboxed: bool) -> None:
 
 def _show(event: dict[str, Any]) -> None:
     from plainview.audit.lines import render
-    from plainview.console.door import find_link
+    from plainview.console.address import find_link
 
     if not sys.stdout.isatty():
         _write(json.dumps(event))

@@ -6,7 +6,7 @@ import typer
 
 from plainview.cli.options import Allow, PolicyFile, StateDir, UpstreamCa
 from plainview.cli.proxy import DEFAULT_PORT
-from plainview.state import DEFAULT_STATE_DIR
+from plainview.system.state_dir import DEFAULT_STATE_DIR
 
 
 def register(app: typer.Typer) -> None:

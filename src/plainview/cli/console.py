@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from plainview.cli.options import StateDir, StoreUrl
-from plainview.state import DEFAULT_STATE_DIR
+from plainview.system.state_dir import DEFAULT_STATE_DIR
 
 
 def register(app: typer.Typer) -> None:
@@ -21,14 +21,14 @@ def console(
     import contextlib
     import sys
 
-    from plainview.console.door import Door, find_link, open_in_browser
+    from plainview.console.address import ConsoleAddress, find_link, open_in_browser
     from plainview.console.server import serve
-    from plainview.state import prepare_state_dir
+    from plainview.system.state_dir import prepare_state_dir
 
     state_dir = prepare_state_dir(state_dir)
     with contextlib.ExitStack() as stack:
         link = "" if store else find_link(state_dir)
-        door = None if link else stack.enter_context(contextlib.closing(Door(state_dir)))
+        door = None if link else stack.enter_context(contextlib.closing(ConsoleAddress(state_dir)))
         link = door.link if door else link
         print(link, flush=True)
         if open_it:

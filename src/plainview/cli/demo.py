@@ -13,7 +13,7 @@ def demo() -> None:
     """Read a booby-trapped shop in Chromium, without and with the proxy. Exits 1 if a claim fails."""
     from rich.console import Console
 
-    from plainview.demo import story, visit
+    from plainview.diagnostics.demo import story, visit
 
     console = Console(highlight=False)
     console.print("A small shop on this machine has traps for AI agents. Chromium visits it twice.")

@@ -8,8 +8,8 @@ from pathlib import Path
 import typer
 
 from plainview.cli.options import Allow, AsJson, NoSandbox, PolicyFile, StateDir
-from plainview.doctor.check import Check
-from plainview.state import DEFAULT_STATE_DIR
+from plainview.diagnostics.doctor.check import Check
+from plainview.system.state_dir import DEFAULT_STATE_DIR
 from plainview.terminal import printable
 
 
@@ -37,7 +37,7 @@ def doctor(
 
 
 def _checks(state_dir: Path, policy_file: Path | None, allow: Sequence[str], sandbox: bool) -> Iterator[Check]:
-    from plainview.doctor import canary, parts
+    from plainview.diagnostics.doctor import canary, parts
 
     of_policy, policy = parts.check_policy(policy_file, allow)
     yield of_policy

@@ -8,7 +8,7 @@ import typer
 from plainview.cli.options import PolicyFile, StateDir, StoreUrl, TaskOption, owner_of
 from plainview.cli.task import show_task
 from plainview.errors import PlainviewError
-from plainview.state import DEFAULT_STATE_DIR
+from plainview.system.state_dir import DEFAULT_STATE_DIR
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _PART = re.compile(r"(\d+(?:\.\d+)?) ?(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?) ?")
@@ -19,12 +19,12 @@ def register(app: typer.Typer) -> None:
 
 
 def elevate(
-    origins: Annotated[list[str] | None, typer.Argument(metavar="ORIGIN...")] = None,
-    duration: Annotated[str, typer.Option("--for", metavar="TIME", help="Such as 90s, 10m or 1h30m.")] = "10m",
-    budget: Annotated[int, typer.Option(min=1, metavar="N", help="Actions that it pays for.")] = 50,
-    kind: Annotated[list[str] | None, typer.Option("--kind", help="A sensitive kind not to hold: payment...")] = None,
-    method: Annotated[list[str] | None, typer.Option("--method", help="Expect only this method.")] = None,
-    path: Annotated[list[str] | None, typer.Option("--path", help="Expect only this path; * is a wildcard.")] = None,
+    origins: Annotated[list[str] | None, typer.Argument(metavar="ORIGIN...", help="Where the task may act.")] = None,
+    duration: Annotated[str, typer.Option("--for", metavar="TIME", help="How long it lasts: 90s, 10m, 1h30m.")] = "10m",
+    budget: Annotated[int, typer.Option(min=1, metavar="N", help="How many actions it allows.")] = 50,
+    kind: Annotated[list[str] | None, typer.Option("--kind", help="Send this sensitive kind without asking.")] = None,
+    method: Annotated[list[str] | None, typer.Option("--method", help="Cover only this HTTP method.")] = None,
+    path: Annotated[list[str] | None, typer.Option("--path", help="Cover only this path; * is a wildcard.")] = None,
     token: Annotated[bool, typer.Option("--token", help="Print it as a token for a host application.")] = False,
     revoke: Annotated[bool, typer.Option("--revoke", help="End all of the task's elevations.")] = False,
     task: TaskOption = None,

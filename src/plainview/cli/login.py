@@ -8,7 +8,7 @@ import typer
 
 from plainview.cli.options import StateDir, StoreUrl, TaskOption, owner_of
 from plainview.errors import PlainviewError
-from plainview.state import DEFAULT_STATE_DIR
+from plainview.system.state_dir import DEFAULT_STATE_DIR
 from plainview.terminal import printable, show
 
 if TYPE_CHECKING:
@@ -34,22 +34,21 @@ def login(
     store: StoreUrl = None,
 ) -> None:
     """Sign in by hand, and pass the session to one task. The proxy keeps the cookies from the agent."""
-    from plainview.broker import sign_in
     from plainview.broker.storage_state import read_storage_state
-    from plainview.tasks.registry import task_id_or_default
+    from plainview.browser import login
 
     if forget == bool(url or storage_state):
         raise PlainviewError("give a URL to sign in at, or --storage-state FILE; or else --forget alone")
     sites = [_site(text) for text in (url, *(also or ())) if text]
     with owner_of(state_dir, store) as owner:
         if forget:
-            sign_in.forget(owner, task := owner.task(task_id))
+            login.forget(owner, task := owner.task(task_id))
             _say(f"Task {task.id} has no session now.")
             return
-        task = owner.tasks.get(task_id_or_default(task_id))
-        state = read_storage_state(storage_state) if storage_state else sign_in.sign_in_by_hand(_with_scheme(url or ""))
+        task = owner.tasks.get(owner.meant(task_id))
+        state = read_storage_state(storage_state) if storage_state else login.sign_in_by_hand(_with_scheme(url or ""))
         _warn_of_storage(state)
-        _report(task.id, sign_in.hand_over(owner, task, state.own_cookies(), sites), state)
+        _report(task.id, login.hand_over(owner, task, state.own_cookies(), sites), state)
 
 
 def _say(text: str) -> None:
@@ -61,7 +60,7 @@ def _with_scheme(url: str) -> str:
 
 
 def _site(url: str) -> str:
-    from plainview.policy.sites import site_of_url
+    from plainview.policy.urls.sites import site_of_url
 
     if site := site_of_url(_with_scheme(url)):
         return site

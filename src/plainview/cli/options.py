@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
-from plainview.state import DEFAULT_STATE_DIR, STATE_DIR_VARIABLE
+from plainview.system.state_dir import DEFAULT_STATE_DIR, STATE_DIR_VARIABLE
 
 if TYPE_CHECKING:
     from plainview.browser.protected import Options
@@ -17,15 +17,20 @@ if TYPE_CHECKING:
 
 StateDir = Annotated[
     Path,
-    typer.Option("--state-dir", envvar=STATE_DIR_VARIABLE, metavar="DIR", help="Holds the CA and the audit log."),
+    typer.Option(
+        "--state-dir",
+        envvar=STATE_DIR_VARIABLE,
+        metavar="DIR",
+        help="The folder for the CA, the tasks and the audit log.",
+    ),
 ]
 StoreUrl = Annotated[
     str | None,
     typer.Option(
-        "--store", envvar="PLAINVIEW_STORE", metavar="URL", help="Tasks are in Valkey or Redis: redis://HOST."
+        "--store", envvar="PLAINVIEW_STORE", metavar="URL", help="Keep tasks in Valkey or Redis: redis://HOST."
     ),
 ]
-PolicyFile = Annotated[Path | None, typer.Option("--policy", metavar="FILE", help="A policy, in TOML.")]
+PolicyFile = Annotated[Path | None, typer.Option("--policy", metavar="FILE", help="The policy file, in TOML.")]
 Allow = Annotated[
     list[str] | None, typer.Option("--allow", metavar="ORIGIN", help="Allow an origin, besides those in the policy.")
 ]
@@ -41,12 +46,18 @@ UpstreamProxy = Annotated[
 ]
 Record = Annotated[Path | None, typer.Option("--record", metavar="FILE", help="Write the traffic to a new capture.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-TaskOption = Annotated[str | None, typer.Option("--task", metavar="ID", help="By default TASK_ID, or else 'default'.")]
+TaskOption = Annotated[
+    str | None,
+    typer.Option(
+        "--task", metavar="ID", help="The task. By default TASK_ID, else the only one running, else 'default'."
+    ),
+]
 Observe = Annotated[bool, typer.Option("--observe", help="Log what would be refused, and let it through.")]
 Headless = Annotated[
-    bool | None, typer.Option("--headless/--headed", help="By default there is a window if there is a display.")
+    bool | None,
+    typer.Option("--headless/--headed", help="Hide or show the window. By default it shows if there is a display."),
 ]
-BlockFonts = Annotated[bool, typer.Option("--block-fonts", help="Load no web fonts.")]
+BlockFonts = Annotated[bool, typer.Option("--block-fonts", help="Load no web fonts, which can disguise text.")]
 NoSandbox = Annotated[
     bool, typer.Option("--no-sandbox", help="Run without Chromium's sandbox, where it can't be set up.")
 ]
@@ -72,7 +83,7 @@ class ProxyOptions(NamedTuple):
 
 
 class ExtraOptions(NamedTuple):
-    """What all of them but `plainview run` take."""
+    """Where such a proxy keeps its tasks, goes out and records."""
 
     store: StoreUrl = None
     upstream_proxy: UpstreamProxy = None
@@ -121,4 +132,4 @@ def port_option(help_text: str) -> Any:
 def owner_of(state_dir: Path, store: str | None = None) -> "AbstractContextManager[Owner]":
     from plainview.tasks.owner import open_owner
 
-    return open_owner(state_dir, store)
+    return open_owner(state_dir, store, "terminal")

@@ -9,7 +9,7 @@ import typer
 
 from plainview.cli.options import Allow, AsJson, PolicyFile, StateDir, StoreUrl, owner_of
 from plainview.errors import PlainviewError
-from plainview.state import DEFAULT_STATE_DIR
+from plainview.system.state_dir import DEFAULT_STATE_DIR, policy_to_load
 from plainview.terminal import printable
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def register(app: typer.Typer) -> None:
 
 def suggest(
     capture: Annotated[
-        Path | None, typer.Argument(metavar="[CAPTURE]", help="A capture to go by, in place of the audit log.")
+        Path | None, typer.Argument(metavar="[CAPTURE]", help="A capture to read in place of the audit log.")
     ] = None,
     allow: Annotated[
         list[str] | None, typer.Option(metavar="ORIGIN", help="A private address in the capture that is yours.")
@@ -35,7 +35,7 @@ def suggest(
 ) -> None:
     """Print the smallest policy under which a run with --observe, or a capture, would have passed."""
     from plainview.audit.sightings import read_sightings
-    from plainview.policy.suggest import suggest
+    from plainview.policy.explain.suggest import suggest
 
     if not capture:
         print(suggest(read_sightings(state_dir, task)), end="")
@@ -49,9 +49,13 @@ def suggest(
 
 def explain(
     method: Annotated[str, typer.Argument(metavar="METHOD", help="An HTTP method, or MESSAGE for a WebSocket's.")],
-    url: Annotated[str, typer.Argument(metavar="URL")],
-    header: Annotated[list[str] | None, typer.Option("--header", "-H", metavar="'NAME: VALUE'")] = None,
-    data: Annotated[str, typer.Option("--data", "-d", metavar="BODY", help="A form or JSON; @FILE reads it.")] = "",
+    url: Annotated[str, typer.Argument(metavar="URL", help="The request's URL.")],
+    header: Annotated[
+        list[str] | None, typer.Option("--header", "-H", metavar="'NAME: VALUE'", help="Add a request header.")
+    ] = None,
+    data: Annotated[
+        str, typer.Option("--data", "-d", metavar="BODY", help="The request's body, as a form or JSON; @FILE reads it.")
+    ] = "",
     policy: PolicyFile = None,
     allow: Allow = None,
     task: Annotated[str | None, typer.Option(metavar="ID", help="Use this task's state, not a fresh one's.")] = None,
@@ -61,10 +65,11 @@ def explain(
 ) -> None:
     """Say what would become of a request, and name the deciding rule. Nothing is sent."""
     from plainview.policy import Task, load_policy
-    from plainview.policy.explain import explain
-    from plainview.policy.memory import NO_MEMORY
+    from plainview.policy.explain.steps import explain
+    from plainview.policy.leaks.memory import NO_MEMORY
     from plainview.policy.task import DEFAULT_TASK
 
+    policy = policy_to_load(policy, state_dir)
     rules, request = load_policy(policy, allow or ()), _request(method, url, header or [], data)
     state, memory = Task(id=DEFAULT_TASK), NO_MEMORY
     if task:
@@ -72,19 +77,19 @@ def explain(
 
         with owner_of(state_dir, store) as owner:
             state, memory = Memories(owner.tasks).read(owner.task(task).id)
-    facts = explain(rules, state, request, time.time(), memory)
+    facts = explain(state.amended(rules), state, request, time.time(), memory, str(policy or ""))
     print(json.dumps(facts) if as_json else "\n".join(_lines(facts)))
 
 
 def check(
-    files: Annotated[list[Path] | None, typer.Argument(metavar="FILE...")] = None,
+    files: Annotated[list[Path] | None, typer.Argument(metavar="FILE...", help="The policy files to check.")] = None,
     policy: PolicyFile = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the policy as it was read, and the warnings.")] = False,
 ) -> None:
     """Validate policy files, and point out likely mistakes. Exit 2 if one is invalid."""
     from plainview.detect import load_detector
     from plainview.policy import load_policy
-    from plainview.policy.advice import warnings_for
+    from plainview.policy.explain.warnings import warnings_for
 
     if not (paths := [*(files or ()), *filter(None, [policy])]):
         raise PlainviewError("name the policy file to check")
@@ -101,7 +106,7 @@ def check(
 
 def reference() -> None:
     """Print every policy key with its type, default and meaning, as Markdown."""
-    from plainview.policy.reference import reference
+    from plainview.policy.explain.docs_generator import reference
 
     print(reference(), end="")
 
@@ -139,7 +144,6 @@ def _lines(facts: dict[str, Any]) -> list[str]:
         ("budget", "spends one action" if facts["spends"] else ""),
         ("reason", facts["reason"]),
         ("remedy", facts["remedy"]),
-        *(("", line) for line in facts["policy_line"].splitlines()),
     ]
     heading = printable(f"{facts['method']} {facts['url']}: {outcome}")
     return [heading, *(f"  {name:<8}{printable(text)}" for name, text in rows if text)]

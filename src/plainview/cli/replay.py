@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from plainview.cli.options import Allow, PolicyFile
-from plainview.cli.proxy import DEFAULT_PORT
+from plainview.cli.proxy import DEFAULT_PORT, start_workers_early
 from plainview.errors import PlainviewError
 
 
@@ -15,7 +15,9 @@ def register(app: typer.Typer) -> None:
 
 
 def replay(
-    capture: Annotated[Path, typer.Argument(metavar="CAPTURE", help="A HAR, mitmproxy flow, WARC or WACZ file, or -.")],
+    capture: Annotated[
+        Path, typer.Argument(metavar="CAPTURE", help="A HAR, flow, WARC, WACZ or trace.zip file, or -.")
+    ],
     policy: PolicyFile = None,
     allow: Allow = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line for each exchange.")] = False,
@@ -28,10 +30,16 @@ def replay(
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="For --serve.")] = DEFAULT_PORT,
 ) -> None:
     """Judge captured traffic as the proxy would, offline. Exits 0 if clean, 1 if flagged or blocked, 2 on an error."""
-    import asyncio
+    import rich.progress  # noqa: F401  (`loading` hides rich unless it is loaded)
 
-    from plainview.policy import load_policy
-    from plainview.replay import run
+    from plainview.proxy.mitm.speed.startup import quick_imports
+
+    start_workers_early()
+    with quick_imports():
+        import asyncio
+
+        from plainview.policy import load_policy
+        from plainview.replay import run
 
     if serve and (as_json or everything or html or compare):
         raise PlainviewError("--serve takes none of --json, --all, --html and --compare")

@@ -34,18 +34,30 @@ def scan(
     ] = False,
 ) -> None:
     """Show what the proxy would withhold and flag. Exits 0 if clean, 1 if flagged, 2 on an error."""
-    from plainview.detect.values import ALERT_RISK
-    from plainview.policy import load_policy
-    from plainview.scan import inputs, report, results
-    from plainview.terminal import show, wants_colour
+    from plainview.system.imports import loading, loading_variables
 
+    with loading(), loading_variables():
+        import numpy  # noqa: F401
+
+        from plainview.content.values import Settings
+        from plainview.detect.values import ALERT_RISK
+        from plainview.scan import inputs, report, results
+        from plainview.system.allocator import keep_buffers
+        from plainview.terminal import show, wants_colour
+
+    keep_buffers()
     if not names and sys.stdin.isatty():
         raise PlainviewError("name a file or a folder to scan, or pipe a document in")
     names = names or [inputs.STDIN]
     if cleaned and (jsonl or len(names) > 1 or Path(names[0]).is_dir()):
         raise PlainviewError("--cleaned prints one document, so give it one file or standard input")
+    settings = Settings()
+    if policy:
+        from plainview.policy import load_policy
+
+        settings = load_policy(policy).content_settings()
     # Nobody is to open the seals of a cleaned document, so their key is thrown away.
-    settings = replace(load_policy(policy).content_settings(), seal_key=secrets.token_bytes(32))
+    settings = replace(settings, seal_key=secrets.token_bytes(32))
     read = inputs.texts if jsonl else inputs.documents
     output = sys.stderr if cleaned else sys.stdout
     statuses: Counter[str] = Counter()

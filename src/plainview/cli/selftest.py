@@ -14,12 +14,12 @@ def register(app: typer.Typer) -> None:
 def selftest(
     only: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Run only this scenario.")] = None,
 ) -> None:
-    """Run ten attacks on a scripted agent in Chromium, without and with protection. Exits 1 if one goes wrong."""
+    """Run eleven attacks on a scripted agent in Chromium, without and with protection. Exits 1 if one goes wrong."""
     from rich.console import Console
 
-    from plainview.selftest import report
-    from plainview.selftest.run import run
-    from plainview.selftest.scenarios import load_suite
+    from plainview.diagnostics.selftest import report
+    from plainview.diagnostics.selftest.run import run
+    from plainview.diagnostics.selftest.scenarios import load_suite
 
     suite = load_suite()
     known = {scenario.name: scenario for scenario in suite.scenarios}

@@ -5,12 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from plainview.cli.options import Allow, AsJson, StateDir, StoreUrl, owner_of
-from plainview.state import DEFAULT_STATE_DIR
+from plainview.system.state_dir import DEFAULT_STATE_DIR
 
 if TYPE_CHECKING:
     from plainview.policy import Task
 
-TaskId = Annotated[str | None, typer.Argument(metavar="[ID]", help="By default TASK_ID, or else 'default'.")]
+TaskId = Annotated[
+    str | None,
+    typer.Argument(metavar="[ID]", help="The task. By default TASK_ID, else the only one running, else 'default'."),
+]
 
 
 def register(app: typer.Typer) -> None:
@@ -23,8 +26,10 @@ def register(app: typer.Typer) -> None:
 
 def new(
     task_id: TaskId = None,
-    mode: Annotated[str | None, typer.Option(envvar="AGENT_MODE", help="read-only or action.")] = None,
-    budget: Annotated[int | None, typer.Option(envvar="MAX_ACTIONS", min=0, metavar="N", help="Actions.")] = None,
+    mode: Annotated[str | None, typer.Option(envvar="AGENT_MODE", help="The mode: read-only or action.")] = None,
+    budget: Annotated[
+        int | None, typer.Option(envvar="MAX_ACTIONS", min=0, metavar="N", help="How many actions it may take.")
+    ] = None,
     allow: Allow = None,
     state_dir: StateDir = DEFAULT_STATE_DIR,
     store: StoreUrl = None,
@@ -34,7 +39,7 @@ def new(
     with owner_of(state_dir, store) as owner:
         task = owner.start(task_id, mode, budget, allow or ())
     show_task(task, as_json)
-    if task.policy_mode is None and task_id and not as_json:
+    if task.policy_mode is None and task_id not in (None, "default") and not as_json:
         print(f"A proxy serves this task when it is started with TASK_ID={task.id}.")
 
 
@@ -75,7 +80,9 @@ def stop_all(state_dir: StateDir = DEFAULT_STATE_DIR, store: StoreUrl = None) ->
     """Pause every task, and those that start later, until `resume-all`."""
     with owner_of(state_dir, store) as owner:
         owner.stop_all()
-    print("Everything is stopped. To go on: plainview task resume-all")
+        where, known = "this store" if owner.store.remote else owner.audit.state_dir, len(owner.tasks.all())
+    scope = f"Everything is stopped in {where}." if known else f"{where} knows of no task. Any that uses it is stopped."
+    print(f"{scope} To go on: plainview task resume-all")
 
 
 def resume_all(state_dir: StateDir = DEFAULT_STATE_DIR, store: StoreUrl = None) -> None:

@@ -1,0 +1,16 @@
+from .agent.gate import Gate as Gate
+from .agent.gate import StepRefusedError as StepRefusedError
+from .agent.pages import AsyncGatedPage as AsyncGatedPage
+from .agent.pages import GatedPage as GatedPage
+from .agent.screenshot import Screenshot as Screenshot
+from .browser.protected import ProtectedBrowser as ProtectedBrowser
+from .browser.protected import start_browser as start_browser
+from .browser.sessions import Session as Session
+from .browser.sessions import launch as launch
+from .browser.sessions import launch_async as launch_async
+from .errors import PlainviewError as PlainviewError
+from .scan.api import ImageScan as ImageScan
+from .scan.api import Region as Region
+from .scan.api import scan_document as scan_document
+from .scan.api import scan_image as scan_image
+from .scan.api import scan_text as scan_text

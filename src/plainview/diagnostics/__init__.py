@@ -1,0 +1,1 @@
+"""Shows that plainview works, or why it does not."""

@@ -1,0 +1,1 @@
+"""Attacks on a scripted agent that obeys whatever it reads, judged by what the servers received."""

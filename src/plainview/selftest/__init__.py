@@ -1,1 +1,0 @@
-"""Ten attacks on a scripted agent that obeys whatever it reads, judged by what the servers received."""
