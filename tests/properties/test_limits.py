@@ -22,8 +22,8 @@ from plainview.content.formats.pdf.specimen import saved
 from plainview.content.values import Document, Settings, UnreadableError
 from plainview.detect.scanner import MOST_LAYERS
 from plainview.policy import Policy
+from plainview.proxy.mitm.bounded_stream import MAX_REQUEST_BYTES
 from plainview.proxy.mitm.http1_layer import MAX_HEAD_BYTES
-from plainview.proxy.mitm.http_layer import MAX_REQUEST_BYTES
 from plainview.proxy.workers.process import MAX_MEMORY_BYTES
 from plainview.replay.readers.flows import MAX_FLOW_BYTES
 from plainview.secrets.encodings import MAX_DECODING_DEPTH

@@ -22,9 +22,10 @@ from plainview.policy.decision import refusal
 from plainview.proxy.chain import STAGES
 from plainview.proxy.exchange import Exchange, RefusedError
 from plainview.proxy.fetch import SOURCE_KEY
+from plainview.proxy.mitm.bounded_stream import too_large
 from plainview.proxy.mitm.hooks import Chunk
-from plainview.proxy.mitm.http_layer import route_of, too_large
 from plainview.proxy.pipeline import Pipeline
+from plainview.proxy.routing import route_of
 from plainview.proxy.runtime import Runtime
 from plainview.proxy.stage import Stage
 from plainview.proxy.stages.block.dial import Dial

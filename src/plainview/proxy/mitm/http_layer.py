@@ -5,9 +5,7 @@ arriving, filters a stream only synchronously, and quotes the origin in its erro
 """
 
 import contextlib
-from dataclasses import replace
-from itertools import pairwise
-from typing import Any, Literal, override
+from typing import Any, override
 
 from mitmproxy.connection import ConnectionState, Server
 from mitmproxy.http import Headers, Response
@@ -15,11 +13,9 @@ from mitmproxy.proxy import commands, events
 from mitmproxy.proxy.layer import CommandGenerator, Layer
 from mitmproxy.proxy.layers import http as layers
 from mitmproxy.proxy.layers.http import (
-    DropStream,
     ErrorCode,
     GetHttpConnection,
     HttpResponseHeadersHook,
-    RequestData,
     RequestEndOfMessage,
     RequestHeaders,
     RequestProtocolError,
@@ -31,46 +27,33 @@ from mitmproxy.proxy.layers.http import (
     SendHttp,
 )
 
-from plainview.content.decode.flow import GATHER_SECONDS, route_response
+from plainview.content.decode.flow import GATHER_SECONDS
 from plainview.content.decode.media import media_type
-from plainview.content.decode.readers import is_framed, reader_of
 from plainview.content.decode.routing import Route
 from plainview.content.limits import MAX_BODY_BYTES
-from plainview.content.values import Document
-from plainview.policy.decision import Decision, refusal
+from plainview.policy.decision import refusal
 from plainview.proxy.exchange import Exchange
 from plainview.proxy.mitm import http1_layer, tls_layer
+from plainview.proxy.mitm.bounded_stream import SLICE_BYTES, BoundedStream, nothing, too_large
 from plainview.proxy.mitm.heads import MalformedHeadError, tidy_http2
 from plainview.proxy.mitm.hooks import (
     Chunk,
-    GiveUp,
     IssuerMissingHook,
-    Nudge,
     ResponseChunkHook,
     ResponseRoutedHook,
     ResponseTrailersHook,
-    SliceSentHook,
 )
+from plainview.proxy.routing import route_of
 
-MAX_REQUEST_BYTES = 128 << 20
-# What the objects of one exchange take, and of one piece of a body.
-_EXCHANGE_BYTES = 16 << 10
-_PIECE_BYTES = 48
-_RELEASED_BYTES = 64 << 10
-_SLICE_BYTES = 256 << 10
 _JOINED_BYTES = 64 << 10
 # A filter gets this much of a compressed stream at a time, since it may inflate a thousandfold.
 _CODED_SLICE_BYTES = 8 << 10
 
 
-def too_large(what: str, limit: int) -> Decision:
-    return refusal("too-large", f"The {what} is larger than the {limit >> 20} MiB that plainview can inspect.")
-
-
 class Deaf(Layer):
     @override
     def _handle_event(self, event: events.Event) -> CommandGenerator[None]:
-        return _nothing()
+        return nothing()
 
 
 def no_origin(http: layers.HttpLayer) -> Server:
@@ -79,49 +62,10 @@ def no_origin(http: layers.HttpLayer) -> Server:
     return server
 
 
-class InspectedStream(layers.HttpStream):
-    # Off where other addons may keep flows.
-    frees_bodies = True
-    _uploaded = 0
+class InspectedStream(BoundedStream):
     _has_gathered = False
     _next_routing = 0
-    _filtered_bytes = _SLICE_BYTES
-    _waiting: tuple[str | None, float] = None, 0
-
-    @property
-    def exchange(self) -> Exchange:
-        exchange = Exchange.of(self.flow)
-        assert exchange
-        return exchange
-
-    @property
-    def has_exchange(self) -> bool:
-        return hasattr(self, "flow") and Exchange.of(self.flow) is not None
-
-    @property
-    def is_in_hook(self) -> bool:
-        layer = self.child_layer or self
-        return layer._paused is not None and isinstance(layer._paused.command, commands.StartHook)
-
-    @property
-    def awaited(self) -> Literal["request", "response"] | None:
-        """What has to arrive whole before the exchange can go on."""
-        if self._paused:
-            return None
-        if self.client_state == self.state_consume_request_body:
-            return "request"
-        gathering = (self.state_wait_for_response_headers, self.state_consume_response_body)
-        return "response" if self.client_state == self.state_done and self.server_state in gathering else None
-
-    @property
-    def size(self) -> int:
-        size = _EXCHANGE_BYTES + len(self.flow.request.data.path) + self.exchange.kept
-        for message in filter(None, (self.flow.request, self.flow.response)):
-            size += len(message.raw_content or b"") + sum(
-                len(name) + len(text) for name, text in message.headers.fields
-            )
-        buffers = (self.request_body_buf, self.response_body_buf)
-        return size + sum(len(buffer) + _PIECE_BYTES * len(buffer._chunks) for buffer in buffers)
+    _filtered_bytes = SLICE_BYTES
 
     @property
     def may_be_sent_again(self) -> bool:
@@ -136,35 +80,6 @@ class InspectedStream(layers.HttpStream):
         assert isinstance(http, layers.HttpLayer)
         return http
 
-    def waited(self, now: float) -> float:
-        """Seconds since the first call that found the same thing awaited."""
-        if (awaited := self.awaited) != self._waiting[0]:
-            self._waiting = awaited, now
-        return now - self._waiting[1] if awaited else 0
-
-    def giving_up(self, decision: Decision) -> GiveUp:
-        """The event to give to the connection's handler. It reaches this stream, through any tunnel."""
-        nudge = Nudge()
-        for parent, child in pairwise(self.context.layers):
-            if isinstance(parent, layers.HttpLayer):
-                parent.command_sources[nudge] = child
-        return GiveUp(nudge, decision)
-
-    def release(self) -> None:
-        """An exchange is part of reference cycles, and the collector counts objects, not bytes."""
-        request, response = self.flow.request, self.flow.response
-        self.request_body_buf.clear()
-        self.response_body_buf.clear()
-        if self.exchange.kept:
-            self.exchange.filters.clear()
-        if not self.frees_bodies:
-            return
-        if len(request.raw_content or b"") > _RELEASED_BYTES:
-            request.raw_content, self.exchange.searched = b"", None
-            self.exchange.request = replace(self.exchange.request, body=b"")
-        if response and len(response.raw_content or b"") > _RELEASED_BYTES and not self.exchange.parent:
-            response.raw_content = b""
-
     @override
     def handle_event(self, event: events.Event) -> CommandGenerator[None]:
         """mitmproxy queues events while a hook runs, but a hook that holds a request must know at once."""
@@ -175,26 +90,13 @@ class InspectedStream(layers.HttpStream):
             waiting = self._paused_event_queue[-1]
             if isinstance(waiting, ResponseData) and len(waiting.data) < _JOINED_BYTES:
                 waiting.data += event.data
-                return _nothing()
+                return nothing()
         elif isinstance(event, events.Wakeup) and not self.child_layer:
             self._has_gathered = True
             if self.awaited != "response" or self.exchange.route is not Route.UNDECIDED:
-                return _nothing()
+                return nothing()
             event = ResponseData(self.stream_id, b"")
-        elif isinstance(event, GiveUp) and self.has_exchange:
-            if not self.awaited:
-                return _nothing()
-            self.exchange.refuse(event.reply)
-            self.release()
-            event = (RequestData if self.awaited == "request" else ResponseData)(self.stream_id, b"")
-            self._uploaded, self.server_state = MAX_REQUEST_BYTES + 1, self.state_consume_response_body
         return super().handle_event(event)
-
-    @override
-    def start_request_stream(self) -> CommandGenerator[None]:
-        """Another addon may ask for this, which would send the request before it is judged."""
-        self.client_state = self.state_consume_request_body
-        yield from ()
 
     @override
     def make_server_connection(self) -> CommandGenerator[bool]:
@@ -230,37 +132,6 @@ class InspectedStream(layers.HttpStream):
         wanted = GetHttpConnection((request.host, request.port), request.scheme == "https", self.flow.server_conn.via)
         reply: tuple[Any, str | None] = yield wanted
         return reply
-
-    @override
-    def send_response(self, already_streamed: bool = False) -> CommandGenerator[None]:
-        """Encrypting a large body in one go would hold up every other request."""
-        for command in super().send_response(already_streamed):
-            event = command.event if isinstance(command, SendHttp) else None
-            if not isinstance(event, ResponseData) or len(event.data) <= _SLICE_BYTES or self.exchange.parent:
-                yield command
-                continue
-            for start in range(0, len(event.data), _SLICE_BYTES):
-                if start:
-                    yield SliceSentHook(self.exchange)
-                yield SendHttp(
-                    ResponseData(self.stream_id, event.data[start : start + _SLICE_BYTES]), self.context.client
-                )
-
-    @override
-    def flow_done(self) -> CommandGenerator[None]:
-        yield from super().flow_done()
-        self.release()
-
-    @override
-    def state_consume_request_body(self, event: events.Event) -> CommandGenerator[None]:
-        if isinstance(event, RequestData):
-            self._uploaded += len(event.data)
-            if self._uploaded > MAX_REQUEST_BYTES:
-                yield from self._answer_upload()
-                return
-            if self.flow.response:  # Refused: read on, since many clients listen only once they have sent it all.
-                return
-        yield from super().state_consume_request_body(event)
 
     @override
     def state_wait_for_response_headers(self, event: ResponseHeaders) -> CommandGenerator[None]:
@@ -350,7 +221,7 @@ class InspectedStream(layers.HttpStream):
 
     def _route(self, complete: bool) -> CommandGenerator[None]:
         arrived = bytes(self.response_body_buf)
-        if len(arrived) > _SLICE_BYTES:  # Looking at all of it again after each chunk would take quadratic time.
+        if len(arrived) > SLICE_BYTES:  # Looking at all of it again after each chunk would take quadratic time.
             self._next_routing = min(len(arrived) * 5 // 4, MAX_BODY_BYTES + 1)
         self.exchange.route = route_of(self.exchange, arrived, complete, waited=self._has_gathered)
         if self.exchange.route is not Route.UNDECIDED:
@@ -373,19 +244,6 @@ class InspectedStream(layers.HttpStream):
             self.exchange.fail(reason)
         yield from self._answer_early(hang_up=hang_up)
 
-    def _answer_upload(self) -> CommandGenerator[None]:
-        """Answer a request that may never end, and ignore the rest of it."""
-        self.request_body_buf.clear()
-        self.flow.request.raw_content = b""  # A recording leaves out a request that has none, as never judged.
-        if not self.flow.response:
-            self.exchange.refuse(too_large("request", MAX_REQUEST_BYTES))
-        yield from self.send_response()
-        if self.client_state != self.state_errored:
-            yield SendHttp(ResponseEndOfMessage(self.stream_id), self.context.client)
-        self.client_state = self.server_state = self.state_errored
-        self.flow.live = False
-        yield DropStream(self.stream_id)
-
     def _answer_early(self, *, hang_up: bool) -> CommandGenerator[None]:
         """Send plainview's own response, and ignore whatever the origin still sends."""
         self.response_body_buf.clear()
@@ -398,27 +256,6 @@ class InspectedStream(layers.HttpStream):
         yield SendHttp(RequestProtocolError(self.stream_id, "refused", ErrorCode.CANCEL), self.context.server)
         yield from super().handle_protocol_error(ResponseProtocolError(self.stream_id, "refused", ErrorCode.KILL))
         self.client_state = self.state_errored
-
-
-def route_of(exchange: Exchange, first_bytes: bytes, complete: bool, *, waited: bool = False) -> Route:
-    """It also tells the exchange its reader."""
-    request, headers = exchange.request, exchange.response.headers
-    content_type, coding = headers.get("content-type", ""), headers.get("content-encoding", "")
-    exchange.reader = reader_of(request.method, request.origin.scheme, request.headers)
-    if request.destination == "data" and is_framed(media_type(content_type), coding, first_bytes):
-        exchange.reader = "program" if exchange.reader == "client" else exchange.reader
-    if (complete and not first_bytes) or exchange.bare or (exchange.parent and request.destination == "resource"):
-        return Route.CLEAN  # Nothing to stream, or a certificate or style sheet that the proxy itself is waiting for.
-    if exchange.model:
-        return Route.PASS
-    start = Document(first_bytes, content_type, coding, request.url, request.destination, reader=exchange.reader)
-    length = int(declared) if (declared := headers.get("content-length", "")).isdecimal() else None
-    settings = replace(exchange.settings, images=True) if exchange.content.images else exchange.settings
-    return route_response(start, settings, length, complete=complete, waited=waited)
-
-
-def _nothing() -> CommandGenerator[None]:
-    yield from ()
 
 
 def _failure(event: ResponseProtocolError, unreachable_advice: str) -> str:

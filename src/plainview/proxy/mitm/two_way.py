@@ -12,8 +12,9 @@ from mitmproxy.proxy.layers.http import HttpRequestHook, RequestData, RequestEnd
 
 from plainview.broker.frames import Frames
 from plainview.content.decode.media import media_type
+from plainview.proxy.mitm.bounded_stream import MAX_REQUEST_BYTES, too_large
 from plainview.proxy.mitm.hooks import RequestContinuedHook
-from plainview.proxy.mitm.http_layer import MAX_REQUEST_BYTES, InspectedStream, too_large
+from plainview.proxy.mitm.http_layer import InspectedStream
 
 _PAUSE_SECONDS = 0.1
 # A call that is opened before its first message is judged once more, and few servers speak first.

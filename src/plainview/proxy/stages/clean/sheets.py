@@ -19,7 +19,7 @@ from plainview.policy.decide import check_origin
 from plainview.policy.origins import Origin
 from plainview.proxy.exchange import Exchange, RefusedError
 from plainview.proxy.fetch import MAX_REDIRECTS, REDIRECTS, fetch
-from plainview.proxy.mitm.http_layer import too_large
+from plainview.proxy.mitm.bounded_stream import too_large
 
 MAX_CACHED_BYTES = 32 << 20
 MAX_CACHE_SECONDS = 3600
