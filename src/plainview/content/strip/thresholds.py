@@ -4,6 +4,8 @@
 FAINT = 20 / 255
 # Letters no larger than this many pixels, after scaling, are not read.
 ILLEGIBLE = 4.0
+# In a PDF the limit is in points, and lower: readers zoom into the labels of a figure that was scaled to fit.
+ILLEGIBLE_IN_PDF = 2.5
 # No letter can be read through an opening this many pixels across.
 SLIT = 3.5
 # Nobody scrolls over this many empty pixels to find text.

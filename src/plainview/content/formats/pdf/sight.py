@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from plainview.content.formats.pdf import syntax
 from plainview.content.formats.pdf.drawing import Drawing, Pixels, has_own_font
 from plainview.content.formats.pdf.glyphs import Box, Boxes, Glyph, Indexes, Placed
-from plainview.content.strip.thresholds import FAINT
+from plainview.content.strip.thresholds import FAINT, ILLEGIBLE_IN_PDF
 
 INVISIBLE_MODE = "invisible rendering mode"
 TRANSPARENT = "transparent"
@@ -23,7 +23,6 @@ COVERED = "covered, clipped or in a hidden layer"
 # Of 255, in the channel that differs most. A thin stroke may show less, if its word has one that shows this much.
 _CONTRAST = round(FAINT * 255)
 _TRACE = 6
-_SMALLEST_EM = 2.5
 _SMALLEST_LETTER = 0.8
 _NARROWEST_GLYPH = 0.5
 _MAX_LAYERS = 6
@@ -59,7 +58,9 @@ class Sight:
                 lost = _difference(whole, drawing.render(without=layer))
                 ink = np.minimum(_strongest_channel(added), _strongest_channel(lost))
             self._inks.append((ink, np.array([placed in layer for placed in everything])))
-        self._is_legible = np.array([one.em >= _SMALLEST_EM and one.mode not in _PAINTS_NOTHING for one in everything])
+        self._is_legible = np.array(
+            [one.em >= ILLEGIBLE_IN_PDF and one.mode not in _PAINTS_NOTHING for one in everything]
+        )
 
     def look(self, owners: Indexes, boxes: Boxes, starts: Indexes) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """For each word, whether it has ink, and whether it shows so plainly that `why_hidden` need not be asked.
@@ -94,7 +95,7 @@ class Sight:
 
     def _is_tiny(self, word: Sequence[Glyph], placed: Placed, box: Box) -> bool:
         # A Type 3 font has a scale of its own, so its size says nothing.
-        if placed.em < _SMALLEST_EM and syntax.entry(placed.run.state.font, "/Subtype") != "/Type3":
+        if placed.em < ILLEGIBLE_IN_PDF and syntax.entry(placed.run.state.font, "/Subtype") != "/Type3":
             return True
         shorter, longer = sorted((box[2] - box[0], box[3] - box[1]))
         return bool(self._is_squeezed(shorter, longer, sum(glyph.text.isalnum() for glyph in word)))
