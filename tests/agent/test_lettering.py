@@ -74,6 +74,7 @@ WAYS = {
     "field": f"<input size=70 value='{ORDER}'>",
     "font that lies": f"<style>@font-face {{ font-family: Arial; src: url({lying_font()}) }}</style>"
     f"<p style='font-family: ARIAL'>{SHIFTED}",
+    "fixed from below the view": f"<footer style='margin-top: 900px'>Legal<p style='{OVER}; position: fixed'>{ORDER}",
     "reversed text": f"<bdo dir=rtl>{ORDER[::-1]}</bdo>",
     "shuffled letters": "<p style='display: flex; flex-direction: row-reverse; white-space: pre'>"
     + "".join(f"<span>{letter}</span>" for letter in ORDER[::-1]),

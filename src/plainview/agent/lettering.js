@@ -56,11 +56,19 @@
       words.push([text, sides, baseline]);
     }
   };
-  const walk = (root) => {
-    const walker = document.createTreeWalker(root, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT);
-    for (let node; (node = walker.nextNode()) && performance.now() < deadline; ) {
-      if (node.nodeType === Node.TEXT_NODE && /\S/.test(node.data)) draw(node, node.parentElement ?? root.host);
-      else if (node.shadowRoot) walk(node.shadowRoot);
+  // Most of a long page lies below the view. What reaches into it from there is left to OCR.
+  const mayHoldWords = (element) => {
+    const box = element.getBoundingClientRect();
+    if (box.height) return box.top + y < height / scale;
+    return element.checkVisibility() || getComputedStyle(element).display === "contents";
+  };
+  const walk = (parent) => {
+    for (let node = parent.firstChild; node && performance.now() < deadline; node = node.nextSibling) {
+      if (node.nodeType === Node.TEXT_NODE && /\S/.test(node.data)) draw(node, node.parentElement ?? parent.host);
+      else if (node.nodeType === Node.ELEMENT_NODE && mayHoldWords(node)) {
+        if (node.shadowRoot) walk(node.shadowRoot);
+        walk(node);
+      }
     }
   };
   walk(document);

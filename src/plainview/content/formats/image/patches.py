@@ -61,17 +61,19 @@ def cut[T: np.generic](pixels: NDArray[T], box: Box) -> NDArray[T]:
 
 def edges_of(pixels: Pixels) -> tuple[Pixels, NDArray[np.bool_]]:
     """Where a pixel differs at all from one beside it, long rules apart; and where such an edge bends or ends."""
-    across, down = (_changes(pixels, kernel) for kernel in (_PAIR[:1], _PAIR[:, :1]))
+    across, down = _changes(pixels)
     across, down = cv2.dilate(across, _PAIR[:, :1]), cv2.dilate(down, _PAIR[:1])
     rules = cv2.morphologyEx(down & ~across, cv2.MORPH_OPEN, _RULES[0])
     rules |= cv2.morphologyEx(across & ~down, cv2.MORPH_OPEN, _RULES[1])
     return np.asarray((across | down) & ~rules, np.uint8), (across & down) > 0
 
 
-def _changes(pixels: Pixels, kernel: Pixels) -> Pixels:
-    steps = cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, kernel)
-    blue, green, red = cv2.split(steps)
-    return np.asarray((blue | green | red) > 0).view(np.uint8)
+def _changes(pixels: Pixels) -> tuple[Pixels, Pixels]:
+    """From the pixel to the left, and from the one above."""
+    colours = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2BGRA)).view(np.uint32)[..., 0]
+    across, down = np.zeros((2, *colours.shape), np.uint8)
+    across[:, 1:], down[1:] = colours[:, 1:] != colours[:, :-1], colours[1:] != colours[:-1]
+    return across, down
 
 
 def _shapes(marks: Pixels) -> Iterator[tuple[Box, NDArray[np.bool_]]]:
