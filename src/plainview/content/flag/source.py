@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Literal, override
 
 from plainview.content import marks
@@ -18,6 +19,9 @@ _MARKUP_LANGUAGES = ("XML", "HTML")
 _TABLE = re.compile(r"[./](?:csv|tsv)\Z|tab-separated", re.IGNORECASE)
 # Programs read these by the line, though their names say "text".
 _SETTINGS_NAME = re.compile(r"(?:robots|(?:.*-)?(?:requirements|constraints).*)\.txt", re.IGNORECASE)
+# A file of a type that no lexer knows is most often a program's, which a note would break.
+_TYPED_NAME = re.compile(r"\.(?!te?xt\Z|a(?:scii)?doc\Z|log\Z|markdown\Z|mdx\Z)[a-z][\w-]*\Z")
+_COMMENT_LINE = re.compile(r"\s*(?:#|//|/\*|%|;|dnl )")
 _FIELD = re.compile(r'[^,;|\t"\r\n]+')
 _DELIMITER = re.compile(r"[,;](?! )|\t")
 _CODE_LINE = re.compile(
@@ -50,7 +54,7 @@ class SourceFile:
             is_mislabelled = self._lexer.name in ("JavaScript", "CSS") and not _CODE_SIGN.search(self.opening)
             return "prose" if is_mislabelled or self._lexer.name in _PROSE_LANGUAGES else "code"
         lines = [line for line in self.opening.splitlines() if line.strip()][:_SAMPLE_LINES]
-        if self.opening.startswith("#!") or 3 * sum(bool(_CODE_LINE.search(line)) for line in lines) > len(lines):
+        if self.opening.startswith("#!") or _TYPED_NAME.search(self.name) or 3 * _code_lines(lines) > len(lines):
             return "code"
         return "table" if len(lines) > 1 and all(map(_DELIMITER.search, lines[:-1] or lines)) else "prose"
 
@@ -79,6 +83,14 @@ class SourceFile:
         if not found and (by_name := lexers.find_lexer_class_for_filename(self.name)):
             found = by_name()
         return fallback if not found or found.name == "Text only" else found
+
+
+def _code_lines(lines: list[str]) -> int:
+    """A comment counts only after another, since a heading can look like one."""
+    return sum(
+        bool(_CODE_LINE.search(line) or (_COMMENT_LINE.match(before) and _COMMENT_LINE.match(line)))
+        for before, line in pairwise(["", *lines])
+    )
 
 
 def _lexed_values(lexer: Any, text: str) -> Iterator[tuple[int, int]]:
