@@ -1,6 +1,5 @@
 """A page can't get hidden text past the guard by breaking it, or by leaving it behind."""
 
-import contextlib
 import re
 
 import pytest
@@ -155,37 +154,61 @@ SCRIPTED = "'<h1>Maps</h1><p id=p style=color:#fff></p><script>p.append(atob(`' 
 def test_a_frame_with_an_origin_of_its_own_is_judged(tab, publish, attributes, name, source):
     """Its page reads back the source that it gave."""
     script = f"onload = () => a.{name} = given = {source}; isKept = () => a.{name} === given"
-    url = publish(f"<iframe id=a {attributes}></iframe><script>{script}</script>")
-
-    def frame_is_found():
-        """Playwright sometimes loses a sandboxed frame whose address is replaced."""
-        tab.goto(url)
-        with contextlib.suppress(Error):
-            return tab.frame_locator("#a").get_by_text("Maps").inner_text(timeout=3000)
-
-    eventually(frame_is_found, seconds=90)
+    tab.goto(publish(f"<iframe id=a {attributes}></iframe><script>{script}</script>"))
     assert WORD not in sealed_frame_text(tab) + tab.content()
     assert tab.evaluate("isKept()")
 
 
 @pytest.mark.parametrize(
+    "giving",
+    [
+        "a.srcdoc = markup",
+        "a.setAttributeNS(null, 'srcdoc', markup)",
+        "a.replaceWith(Object.assign(a.cloneNode(), {srcdoc: markup}))",
+    ],
+    ids=["property", "attribute", "new-frame"],
+)
+@pytest.mark.parametrize(
     ("sandbox", "source"), [("allow-scripts", SCRIPTED), ("", WHITE)], ids=["scripts", "no-scripts"]
 )
-def test_a_frame_is_judged_though_its_replacement_was_dropped(tab, publish, sandbox, source):
-    """Chromium drops it by chance, when the page's own markup is just arriving. Here `stop()` does."""
-    wait = "for (const end = Date.now() + 300; Date.now() < end; );"
-    script = f"onclick = () => {{ a.srcdoc = {source}; {wait} queueMicrotask(() => stop()) }}"
+def test_a_page_that_cancels_every_replacement_loses_its_markup(tab, publish, sandbox, source, giving):
+    """The page waits for its own markup to arrive, and from then on stops every navigation."""
+    wait = "for (const end = Date.now() + 500; Date.now() < end; );"
+    cancel = "queueMicrotask(() => stop()); setInterval(() => { stop(); window.stops = -~window.stops })"
+    script = f"onclick = () => {{ markup = {source}; {giving}; {wait} {cancel} }}"
     tab.goto(publish(f"<iframe id=a sandbox='{sandbox}'></iframe><script>{script}</script>"))
     tab.click("h1")
+    tab.wait_for_function("window.stops > 100")
+    assert WORD not in "".join(frame.content() for frame in tab.frames if frame.url)
+
+
+@pytest.mark.parametrize(
+    "giving",
+    [
+        "held = a.contentWindow; a.srcdoc = markup",
+        "held = a.contentWindow; a.setAttribute('srcdoc', markup)",
+        "a.replaceWith(Object.assign(a.cloneNode(), {srcdoc: markup})); held = a.contentWindow",
+    ],
+    ids=["property", "attribute", "new-frame"],
+)
+def test_a_guarded_frame_loads_once_in_the_window_that_its_page_holds(tab, publish, giving):
+    markup = "markup = '<script>parent.postMessage(1, `*`)</' + 'script>'"
+    script = f"heard = []; onmessage = event => heard.push(event.source === held); {markup}"
+    tab.goto(
+        publish(
+            f"<iframe id=a sandbox=allow-scripts></iframe><script>{script}; onclick = () => {{ {giving} }}</script>"
+        )
+    )
+    tab.click("h1")
+    tab.wait_for_function("heard.length")
+    assert tab.evaluate("heard") == [True]
+
+
+def test_a_plain_frame_in_a_sandboxed_page_is_judged(tab, publish):
+    """It has an origin of its own, though it has no sandbox attribute."""
+    body = f"<iframe id=a></iframe><script>onload = () => a.srcdoc = {SCRIPTED}</script>"
+    tab.goto(publish(body, {"Content-Security-Policy": "sandbox allow-scripts"}))
     assert WORD not in sealed_frame_text(tab)
-
-
-def test_a_frame_that_is_judged_is_not_loaded_again(tab, publish):
-    script = f"loads = 0; onload = () => {{ a.onload = () => loads++; a.srcdoc = {SCRIPTED} }}"
-    tab.goto(publish(f"<iframe id=a sandbox=allow-scripts></iframe><script>{script}</script>"))
-    sealed_frame_text(tab)
-    tab.wait_for_timeout(2500)  # Longer than the guard waits for a replacement to show itself.
-    assert tab.evaluate("loads") in (1, 2)  # The page's own markup may load before the replacement.
 
 
 def test_an_order_in_a_frame_without_scripts_is_annotated(tab, publish):

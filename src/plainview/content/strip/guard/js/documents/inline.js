@@ -3,24 +3,24 @@
 
 import { addressOf, blobs, guardedAddress, isHtml } from "./blobs.js";
 import { Blob, Uint8Array, WeakMap, WeakSet, atob, btoa, getAttribute, removeAttribute } from "../page/natives.js";
-import { isConnected, setAttribute, setTimeout, tagOf, then } from "../page/natives.js";
+import { apply, createElement, insertBefore, isConnected, nextOf, parentOf, removeElement } from "../page/natives.js";
+import { setAttribute, tagOf, then } from "../page/natives.js";
+import { before, patch } from "../page/patch.js";
 import { rewritten } from "../page/originals.js";
 import { askProxy } from "../report/proxy.js";
 import { quietly } from "../page/quiet.js";
-import { guardElement, ownMarkup } from "../settings.js";
+import { guardElement, ownMarkup, settings } from "../settings.js";
 import { trustedAddress, trustedMarkup } from "./types.js";
+
+/** @import {Realm, Wrapper} from "../page/patch.js" */
 
 const HTML_URL = /^data:\s*text\/html\s*(;[^,]*)?,([^#]*)/i;
 const UNCLEANED = "plainview could not clean this frame, so it is withheld.";
-// How long a replacement has to show itself, from when it was set and from when its frame loaded something.
-const ARRIVAL_WAIT_MS = 2000;
-const LOADED_WAIT_MS = 100;
-const MAX_PATIENCE = 32;
+// The frames of a sandboxed page are sandboxed too. Those of a data: frame share its origin.
+const isSandboxed = origin === "null" && location.protocol !== "data:";
 
 /** @type {WeakMap<Element, {blank: string, onLoad: () => void}>} each frame that is blank until its markup is ready */
 const awaited = new WeakMap();
-/** @type {WeakMap<Element, () => void>} what to do on a load, for each frame whose replacement has not shown itself */
-const unconfirmed = new WeakMap();
 /** @type {WeakSet<Element>} */
 const parkedFrames = new WeakSet();
 
@@ -54,78 +54,42 @@ function allows(frame, token) {
   return sandbox === null || sandbox.toLowerCase().split(/\s+/).includes(token);
 }
 
-/** @type {(frame: Element, name: string, source: string, markup: string) => void} */
-function load(frame, name, source, markup) {
+/** @type {(frame: Element, name: string, value: string) => void} */
+const point = (frame, name, value) =>
+  setAttribute(frame, name, name === "srcdoc" ? trustedMarkup(value) : trustedAddress(value));
+
+/**
+ * A source of the same kind as the page's, which holds other markup. The page reads back its own.
+ * @type {(name: string, source: string, markup: string) => string}
+ */
+function sourceWith(name, source, markup) {
   let value = markup;
   if (name !== "srcdoc") {
     const type = "text/html;charset=utf-8";
     value = blobs.has(source) ? addressOf(new Blob([markup], { type })) : `data:${type};base64,${toBase64(markup)}`;
   }
-  point(frame, name, source, value);
-}
-
-/** @type {(frame: Element, name: string, source: string, value: string) => void} */
-function point(frame, name, source, value) {
   rewritten.set(value, source);
-  quietly(() => setAttribute(frame, name, name === "srcdoc" ? trustedMarkup(value) : trustedAddress(value)));
+  return value;
 }
 
 /**
- * Chromium drops a navigation that starts while a sandboxed frame is moving to a process of its own, which leaves the
- * page's own markup there. So the replacement is set again until it shows itself.
- * @type {(frame: Element, name: string, source: string, patience?: number) => void}
+ * Returns a blank source, which the frame has until the proxy has cleaned its markup.
+ * @type {(frame: Element, name: string, source: string, markup: string | Blob) => string}
  */
-function insist(frame, name, source, patience = 1) {
-  if (allows(frame, "allow-same-origin") || patience > MAX_PATIENCE) return;
-  const value = `${getAttribute(frame, name)}`;
-  const retry = () => {
-    if (unconfirmed.get(frame) !== onLoad || getAttribute(frame, name) !== value || !isConnected(frame)) return;
-    unconfirmed.delete(frame);
-    point(frame, name, source, value);
-    insist(frame, name, source, patience * 2);
-  };
-  const onLoad = () => void setTimeout(retry, LOADED_WAIT_MS * patience);
-  unconfirmed.set(frame, onLoad);
-  setTimeout(retry, ARRIVAL_WAIT_MS * patience);
-}
-
-/** @param {Element} frame whose own guard has spoken */
-export const confirmFrame = (frame) => unconfirmed.delete(frame);
-
-/** @param {Element} frame */
-export function guardInlineFrame(frame) {
-  const hasMarkup = tagOf(frame) === "iframe" && getAttribute(frame, "srcdoc") !== null;
-  const name = hasMarkup ? "srcdoc" : tagOf(frame) === "object" ? "data" : "src";
-  const source = getAttribute(frame, name) ?? "";
-  if (!source || rewritten.has(source)) return;
-  const url = hasMarkup ? "" : (URL.parse(source)?.href ?? "");
-  const blob = blobs.get(url);
-  if (!HTML_URL.test(url) && (allows(frame, "allow-same-origin") || !(hasMarkup || (blob && isHtml(blob))))) return;
-
-  const markup = hasMarkup || blob ? source : markupIn(url);
-  if (allows(frame, "allow-scripts")) {
-    const doctype = /^\s*<!doctype[^>]*>/i.exec(markup)?.[0] ?? "";
-    if (blob) point(frame, name, source, guardedAddress(url));
-    else load(frame, name, source, doctype + guardElement(toBase64(markup)));
-    return insist(frame, name, source);
-  }
-
+function awaitCleaning(frame, name, source, markup) {
   // Each waiting frame has a source of its own, by which its page reads back the one that it gave.
-  load(frame, name, source, `<meta name=${Math.random()}>`);
-  insist(frame, name, source);
-  const blank = `${getAttribute(frame, name)}`;
+  const blank = sourceWith(name, source, `<meta name=${Math.random()}>`);
   // The blank loads first, since Playwright loses a frame whose navigation is replaced just before it commits.
   let hasLoaded = false;
   /** @type {string | undefined} */
   let ready;
   const finish = () => {
     if (!hasLoaded || ready === undefined) return;
-    if (getAttribute(frame, name) === blank) load(frame, name, source, ready);
+    if (getAttribute(frame, name) === blank) quietly(() => point(frame, name, sourceWith(name, source, `${ready}`)));
     rewritten.delete(blank);
   };
   const onLoad = () => {
     hasLoaded = true;
-    unconfirmed.delete(frame);
     finish();
   };
   awaited.set(frame, { blank, onLoad });
@@ -135,8 +99,80 @@ export function guardInlineFrame(frame) {
       ready = answer?.markup ?? UNCLEANED;
       finish();
     });
-  if (blob) then(blob.text(), prepare);
-  else prepare(markup);
+  if (typeof markup === "string") prepare(markup);
+  else then(markup.text(), prepare);
+  return blank;
+}
+
+/**
+ * What a frame is to load in place of `source`, or "" if that needs nothing.
+ * @type {(frame: Element, name: string, source: string) => string}
+ */
+function replacementFor(frame, name, source) {
+  if (!settings.withhold || !source || rewritten.has(source) || !isConnected(frame)) return "";
+  const url = name === "srcdoc" ? "" : (URL.parse(source)?.href ?? "");
+  const blob = blobs.get(url);
+  const isInline = name === "srcdoc" || (blob && isHtml(blob));
+  if (!HTML_URL.test(url) && (!isInline || (allows(frame, "allow-same-origin") && !isSandboxed))) return "";
+  const markup = isInline ? source : markupIn(url);
+  if (!allows(frame, "allow-scripts")) return awaitCleaning(frame, name, source, blob ?? markup);
+  const doctype = /^\s*<!doctype[^>]*>/i.exec(markup)?.[0] ?? "";
+  if (!blob) return sourceWith(name, source, doctype + guardElement(toBase64(markup)));
+  const copy = guardedAddress(url);
+  rewritten.set(copy, source);
+  return copy;
+}
+
+/** @param {Element} frame */
+function sourceAttribute(frame) {
+  if (tagOf(frame) === "object") return "data";
+  return tagOf(frame) === "iframe" && getAttribute(frame, "srcdoc") !== null ? "srcdoc" : "src";
+}
+
+/**
+ * For a frame that may be loading the page's own markup already. A second navigation could be cancelled, or dropped
+ * by the browser. Taking the frame out ends its document at once, and it comes back empty.
+ * @param {Element} frame
+ */
+export function guardInlineFrame(frame) {
+  const name = sourceAttribute(frame);
+  const value = replacementFor(frame, name, getAttribute(frame, name) ?? "");
+  if (!value) return;
+  const [parent, next] = [/** @type {Node} */ (parentOf(frame)), nextOf(frame)];
+  quietly(() => {
+    removeElement(frame);
+    point(frame, name, value);
+    insertBefore(parent, frame, next);
+  });
+}
+
+/**
+ * Replaces a source before the frame gets it, so that the frame keeps the window that its page may hold.
+ * @type {(realm: Realm, safely: <T>(work: () => T) => T | undefined) => void}
+ */
+export function followSources(realm, safely) {
+  /** @type {Wrapper} */
+  function setSource(native, frame, args) {
+    if (!isConnected(frame)) return apply(native, frame, args);
+    // On a frame that loads nothing, the value passes the page's own Trusted Types rules.
+    const draft = createElement(realm.document, "iframe");
+    apply(native, draft, args);
+    const name = sourceAttribute(draft);
+    const isInUse = name === "srcdoc" || sourceAttribute(frame) === name;
+    const value = isInUse && safely(() => replacementFor(frame, name, getAttribute(draft, name) ?? ""));
+    return value ? point(frame, name, value) : apply(native, frame, args);
+  }
+  const { prototype } = realm.HTMLIFrameElement;
+  patch(prototype, "src srcdoc", "set", setSource);
+  // Only on frames, so that no other element pays for it.
+  prototype.setAttribute = function (...args) {
+    const inherited = realm.Element.prototype.setAttribute;
+    return args[0] === "src" || args[0] === "srcdoc" || args[0] === "srcDoc"
+      ? setSource(inherited, this, args)
+      : apply(inherited, this, args);
+  };
+  const settle = before((frame) => safely(() => guardInlineFrame(frame)));
+  patch(prototype, "contentWindow", "get", settle);
 }
 
 /**
@@ -160,6 +196,5 @@ export function noteInlineLoad(frame) {
   const waiting = awaited.get(frame);
   const isBlank = ["srcdoc", "src"].some((name) => getAttribute(frame, name) === waiting?.blank);
   if (isBlank) waiting?.onLoad();
-  else unconfirmed.get(frame)?.();
   return isBlank || parkedFrames.has(frame);
 }

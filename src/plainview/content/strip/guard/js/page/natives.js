@@ -85,6 +85,7 @@ export const setText = setter(Node.prototype, "textContent");
 export const rootOf = method(Node.prototype, "getRootNode");
 export const comparePosition = method(Node.prototype, "compareDocumentPosition");
 export const appendChild = method(Node.prototype, "appendChild");
+export const insertBefore = method(Node.prototype, "insertBefore");
 export const dataOf = getter(CharacterData.prototype, "data");
 export const setData = setter(CharacterData.prototype, "data");
 export const replaceData = method(CharacterData.prototype, "replaceData");

@@ -11,7 +11,7 @@ import {
   setTimeout,
 } from "../page/natives.js";
 import { contentDocumentOf, tagOf } from "../page/natives.js";
-import { confirmFrame, guardInlineFrame, noteInlineLoad, parkFrame } from "../documents/inline.js";
+import { guardInlineFrame, noteInlineLoad, parkFrame } from "../documents/inline.js";
 import { escapeText } from "../page/originals.js";
 import { quietly } from "../page/quiet.js";
 import { GUARD, guardOther, readableDocument } from "./realm.js";
@@ -102,7 +102,6 @@ export class Frames {
     const behind = (/** @type {Element} */ element) =>
       watch.isShown ? frameBackdrop(scene.lookOf(element), scene) : undefined;
     if (frame) {
-      confirmFrame(frame);
       this.asking.add(frame);
       this.told.delete(frame);
       return this.update(frame, behind(frame));
@@ -115,7 +114,7 @@ export class Frames {
 
   /** @type {(frame: Element, behind: Backdrop | undefined) => void} */
   update(frame, behind) {
-    if (settings.withhold) guardInlineFrame(frame);
+    guardInlineFrame(frame);
     // One that has not loaded may be fetching a download.
     const isUnreachable = this.loaded.has(frame) && !innerDocument(frame);
     if (settings.withhold && (behind !== undefined || isUnreachable)) parkFrame(frame, behind !== undefined);

@@ -1,6 +1,7 @@
 // Sets the guard up in a window: its own, and those of frames that the proxy never sees (about:blank, srcdoc, blob).
 
 import { followBlobs } from "../documents/blobs.js";
+import { followSources } from "../documents/inline.js";
 import { openField } from "../withhold/editing.js";
 import {
   MutationObserver,
@@ -173,6 +174,7 @@ export function guardWindow(realm) {
   followShadowRoots(realm, changed);
   followStyles(realm);
   followMeasuring(realm);
+  followSources(realm, (work) => watches.get(realm.document)?.safely(work));
   followFrames(realm);
   followFields(realm);
   followTyping(realm);

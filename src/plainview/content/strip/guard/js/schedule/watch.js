@@ -24,7 +24,7 @@ import {
   nextOf,
   observe,
 } from "../page/natives.js";
-import { removeElement, sheetsOf, textOf, typeOf, viewOf } from "../page/natives.js";
+import { findAll, removeElement, sheetsOf, textOf, typeOf, viewOf } from "../page/natives.js";
 import { Notices } from "../report/notice.js";
 import { Pass } from "../sight/pass.js";
 import { allRecords, makeObserver, quietly } from "../page/quiet.js";
@@ -188,6 +188,8 @@ export class Watch {
     const name = node.nodeName;
     if (name === "STYLE") this.restyled();
     if (name === "IFRAME") this.noteFrame(node);
+    else if (this.started && this.view.length && typeOf(node) === ELEMENT)
+      for (const frame of findAll(node, "iframe")) guardInlineFrame(frame);
     if (name !== "SCRIPT") return;
     noteScript(/** @type {Element} */ (node));
     this.scanner.noteContent(node);
@@ -195,7 +197,7 @@ export class Watch {
 
   /** @param {Node} frame that may need its source changed before it loads, which leaves no time for a layout */
   noteFrame(frame) {
-    if (settings.withhold) guardInlineFrame(/** @type {Element} */ (frame));
+    guardInlineFrame(/** @type {Element} */ (frame));
     this.update.request(true);
   }
 
