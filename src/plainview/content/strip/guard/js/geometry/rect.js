@@ -1,6 +1,9 @@
 import { bottomOf, leftOf, max, min, rightOf, topOf } from "../page/natives.js";
 
 /** @typedef {{left: number, top: number, right: number, bottom: number}} Rect */
+/** @typedef {{x: number, y: number}} Point */
+
+const LIST_PART = /"[^"\\]*(?:\\.[^"\\]*)*"|[(),]/g;
 
 /** @type {(left: number, top: number, right: number, bottom: number) => Rect} */
 export const rect = (left, top, right, bottom) => ({ left, top, right, bottom });
@@ -24,6 +27,9 @@ export const overlaps = (a, b) => a.left < b.right && b.left < a.right && a.top 
 /** @type {(outer: Rect, inner: Rect) => boolean} */
 export const encloses = (outer, inner) =>
   outer.left <= inner.left && outer.top <= inner.top && outer.right >= inner.right && outer.bottom >= inner.bottom;
+
+/** @type {(box: Rect, point: Point) => boolean} */
+export const holds = (box, { x, y }) => x >= box.left && x <= box.right && y >= box.top && y <= box.bottom;
 
 /** @type {(box: Rect, x: number, y: number) => Rect} */
 export const shrink = (box, x, y) => rect(box.left + x, box.top + y, box.right - x, box.bottom - y);
@@ -53,4 +59,20 @@ export function pixels(value, whole) {
     sum += (sign.startsWith("-") ? -1 : 1) * +amount * (unit === "%" ? whole / 100 : 1);
   }
   return sum;
+}
+
+/** @type {(value: string) => string[]} */
+export const lengthsIn = (value) => value.match(/calc\([^)]*\)|[^\s,]+/g) ?? [];
+
+/** @param {string} list of values, parted by commas outside brackets */
+export function itemsOf(list) {
+  const items = [];
+  let [depth, start] = [0, 0];
+  for (const { 0: part, index } of list.matchAll(LIST_PART)) {
+    depth += part === "(" ? 1 : part === ")" ? -1 : 0;
+    if (part !== "," || depth) continue;
+    items.push(list.slice(start, index).trim());
+    start = index + 1;
+  }
+  return [...items, list.slice(start).trim()];
 }

@@ -14,7 +14,8 @@ const SHARED =
   "Array String RegExp Function Object Map Set WeakRef Promise Iterator Node Element HTMLElement Event NodeList " +
   "HTMLCollection MutationRecord DOMRectList DOMMatrixReadOnly Animation AnimationEffect KeyframeEffect TextMetrics " +
   "OffscreenCanvas OffscreenCanvasRenderingContext2D ImageData HTMLImageElement CSSStyleSheet CSSRuleList CSSStyleRule " +
-  "CSSRule CSSGroupingRule CSSImportRule CSSStyleDeclaration StyleSheetList";
+  "CSSRule CSSGroupingRule CSSImportRule CSSStyleDeclaration StyleSheetList " +
+  "Path2D SVGGeometryElement SVGGraphicsElement";
 
 /** @type {Member | undefined} */
 let members;

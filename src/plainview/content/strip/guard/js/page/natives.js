@@ -5,7 +5,7 @@ export const { apply, construct, defineProperty, getOwnPropertyDescriptor, getPr
 export const { deleteProperty, setPrototypeOf } = Reflect;
 // Once the modules are joined, these stand for the globals of the same names in all of them.
 export const { Blob, Boolean, CSS, DOMMatrix, Image, Math, Number, Object, RegExp, TextDecoder, TextEncoder } = window;
-export const { URL, XMLHttpRequest, btoa, reportError } = window;
+export const { Path2D, URL, XMLHttpRequest, btoa, reportError } = window;
 export const { abs, floor, max, min } = window.Math;
 export const { parse: parseJson } = JSON;
 export const { isArray } = Array;
@@ -123,6 +123,8 @@ export const contentDocumentOf = getter(HTMLIFrameElement.prototype, "contentDoc
 export const inputValue = getter(HTMLInputElement.prototype, "value");
 export const setInputValue = setter(HTMLInputElement.prototype, "value");
 export const inputType = getter(HTMLInputElement.prototype, "type");
+export const offsetWidthOf = getter(HTMLElement.prototype, "offsetWidth");
+export const offsetHeightOf = getter(HTMLElement.prototype, "offsetHeight");
 export const innerTextOf = getter(HTMLElement.prototype, "innerText");
 export const templateContent = getter(HTMLTemplateElement.prototype, "content");
 export const textareaValue = getter(HTMLTextAreaElement.prototype, "value");

@@ -1,38 +1,113 @@
 // The colours of a gradient: one in a style, or one that an SVG paint points to.
 
 import { colorOf, colorsIn } from "../geometry/color.js";
-import { css, findAll, getComputedStyle, max, rootOf, tagOf } from "../page/natives.js";
-import { across, down, pixels } from "../geometry/rect.js";
+import { abs, css, findAll, floor, getComputedStyle, max, min, parseFloat, rootOf, tagOf } from "../page/natives.js";
+import { across, down, itemsOf, lengthsIn, pixels } from "../geometry/rect.js";
+import { pointAt, sideDistances } from "../geometry/shapes.js";
 
 /** @import {Coat} from "./layers.js" */
 /** @import {Color} from "../geometry/color.js" */
 /** @import {Look} from "../sight/look.js" */
-/** @import {Rect} from "../geometry/rect.js" */
+/** @import {Point, Rect} from "../geometry/rect.js" */
+/** @typedef {{length: number, along: (point: Point) => number}} Course how far along a gradient each point is */
 
-const UPRIGHT = /^linear-gradient\((?:(to (?:top|right|bottom|left)|(?:0|90|180|270)deg), )?(rgb.*)\)$/;
-const STOP = /(rgba?\([^()]*\))(?: (-?[\d.]+(?:%|px)))?(?:, |$)/g;
-// Borders and padding move a gradient within its element's box.
-const SLACK = 16;
+const STOP = /^((?:rgba?|color|(?:ok)?l(?:ab|ch))\([^()]*\))(.*)/;
+const DEGREE = Math.PI / 180;
+
+/** @type {(form: string, box: Rect) => Course} */
+function linearCourse(form, box) {
+  const [width, height] = [across(box), down(box)];
+  const [towardsX, towardsY] = [+/right/.test(form) - +/left/.test(form), +/top/.test(form) - +/bottom/.test(form)];
+  const stated = form.endsWith("deg") ? parseFloat(form) * DEGREE : Math.PI;
+  const angle = towardsX || towardsY ? Math.atan2(towardsX * height, towardsY * width) : stated;
+  const [sine, cosine] = [Math.sin(angle), Math.cos(angle)];
+  const length = abs(width * sine) + abs(height * cosine);
+  return { length, along: ({ x, y }) => (x - width / 2) * sine - (y - height / 2) * cosine + length / 2 };
+}
+
+/** @type {(form: string, box: Rect) => Course} */
+function radialCourse(form, box) {
+  const [size, place = ""] = form.split(/ ?\bat /);
+  const centre = pointAt(place, box);
+  const [first, second] = lengthsIn(size).filter((part) => /\d/.test(part));
+  const pick = size.includes("closest") ? min : max;
+  const sides = sideDistances(centre, box, pick);
+  let radii = sides.map((side) => side * (size.includes("side") ? 1 : Math.SQRT2));
+  if (first) radii = [pixels(first, across(box)), pixels(second ?? first, down(box))];
+  else if (size.includes("circle")) radii = [size.includes("side") ? pick(...sides) : Math.hypot(...sides)];
+  const [wide, high = wide] = radii;
+  return { length: wide, along: ({ x, y }) => Math.hypot(x - centre.x, ((y - centre.y) * wide) / high) };
+}
+
+/** @type {(form: string, box: Rect) => Course} */
+function conicCourse(form, box) {
+  const [start, place = ""] = form.split(/ ?\bat /);
+  const [centre, from] = [pointAt(place, box), parseFloat(start.replace("from ", "")) || 0];
+  /** @param {Point} point */
+  const along = ({ x, y }) => (((Math.atan2(x - centre.x, centre.y - y) / DEGREE - from) % 360) + 360) % 360;
+  return { length: 360, along };
+}
+
+const COURSES = { linear: linearCourse, radial: radialCourse, conic: conicCourse };
 
 /**
- * The colours that a gradient over `area` has around `box`. Of one that is slanted or round, all of them.
- * @type {(image: string, tint: string, area: Rect, box: Rect) => Color[]}
+ * A stop with no place lies evenly between its neighbours, and none lies before an earlier one.
+ * @type {(stated: string[], length: number) => number[]}
  */
-export function gradientColors(image, tint, area, box) {
-  const [, way = "", list] = UPRIGHT.exec(image) ?? [];
-  if (!list || list.replace(STOP, "")) return colorsIn(image, tint);
-  const isAcross = /right|left|90|270/.test(way);
-  const length = isAcross ? across(area) : down(area);
-  const ends = isAcross ? [box.left - area.left, box.right - area.left] : [box.top - area.top, box.bottom - area.top];
-  const [from, to] = /top|left|^0|270/.test(way) ? [length - ends[1], length - ends[0]] : ends;
-  const stops = [...list.matchAll(STOP)];
-  if (from < 0 || to > length || stops.slice(1, -1).some((stop) => !stop[2])) return colorsIn(image, tint);
+function placeStops(stated, length) {
   let reached = -Infinity;
-  const places = stops.map(([, , at], i) => (reached = max(reached, at ? pixels(at, length) : i && length)));
-  // A stop's colour reaches as far as its neighbours.
-  return stops
-    .filter((_, i) => (places[i - 1] ?? -Infinity) < to + SLACK && (places[i + 1] ?? Infinity) > from - SLACK)
-    .map(([, color]) => colorOf(color, tint));
+  const places = stated.map((at, i) => {
+    if (!at && i && i < stated.length - 1) return NaN;
+    return (reached = max(reached, at ? pixels(at.replaceAll("deg", "px"), length) : i && length));
+  });
+  for (let i = 1, next = 0; i < places.length; i++) {
+    while (next < i || Number.isNaN(places[next])) next++;
+    if (next > i) places[i] = places[i - 1] + (places[next] - places[i - 1]) / (next - i + 1);
+  }
+  return places;
+}
+
+/** @type {(from: Color, to: Color, share: number) => Color} */
+function between(from, to, share) {
+  const [first, second] = [from[3] * (1 - share), to[3] * share];
+  const alpha = first + second;
+  return [...[0, 1, 2].map((i) => alpha && (from[i] * first + to[i] * second) / alpha), alpha];
+}
+
+/**
+ * The colour at each point of `box`, which starts at the origin. Colours mix in sRGB, whatever the gradient asks for.
+ * @type {(image: string, box: Rect) => ((point: Point) => Color) | undefined}
+ */
+export function gradientIn(image, box) {
+  const [, repeats, kind, list] = /^(repeating-)?(linear|radial|conic)-gradient\((.*)\)$/.exec(image) ?? [];
+  if (!kind) return undefined;
+  const items = itemsOf(list);
+  const form = STOP.test(items[0]) ? "" : `${items.shift()}`.replace(/ ?\bin .*/, "");
+  const stops = items.map((item) => STOP.exec(item));
+  // A hint between two stops, or a place that is counted from a named side, is not worked out.
+  if (stops.includes(null) || /\bat .*(?:left|right|top|bottom|center)/.test(form)) return undefined;
+  const { length, along } = COURSES[/** @type {"linear"} */ (kind)](form, box);
+  const parts = stops.flatMap((stop) => {
+    const [, color, at] = /** @type {RegExpExecArray} */ (stop);
+    return (at ? lengthsIn(at) : [""]).map((place) => ({ color: colorOf(color), place }));
+  });
+  const places = placeStops(
+    parts.map(({ place }) => place),
+    length,
+  );
+  const period = places[places.length - 1] - places[0];
+  if (!(length > 0) || (repeats && period < 1)) return undefined;
+  return (point) => {
+    let at = along(point);
+    if (repeats) at -= period * floor((at - places[0]) / period);
+    const next = places.findIndex((place) => place > at);
+    if (next <= 0) return parts[next && parts.length - 1].color;
+    return between(
+      parts[next - 1].color,
+      parts[next].color,
+      (at - places[next - 1]) / (places[next] - places[next - 1]),
+    );
+  };
 }
 
 /**

@@ -1,113 +1,49 @@
-// The colours that an element's backgrounds, its picture and its mask have at some place.
+// The colours that an element's backgrounds and its picture have at some place.
 
 import { CLEAR, colorAt, colorOf, colorsIn } from "../geometry/color.js";
-import { gradientColors } from "./gradients.js";
-import { Map, Set, css, findAll, floor, getAttribute, getComputedStyle, max, min } from "../page/natives.js";
-import { GRID, pictureAt, pictureIn } from "./pictures.js";
-import { across, down, pixels, rect } from "../geometry/rect.js";
+import { Map, Set, css, findAll, floor, getAttribute, getComputedStyle } from "../page/natives.js";
+import { EVERY_CELL, pictureAt, pictureIn } from "./pictures.js";
+import { boundsOfPart, namedBox } from "../geometry/placement.js";
+import { pointsIn } from "../geometry/points.js";
+import { itemsOf } from "../geometry/rect.js";
+import { NOTHING, addressIn, contentPaint, layerPaint, setting } from "./tiles.js";
 
 /** @import {Color} from "../geometry/color.js" */
 /** @import {Look} from "../sight/look.js" */
+/** @import {Paint} from "./tiles.js" */
 /** @import {Picture} from "./pictures.js" */
 /** @import {Rect} from "../geometry/rect.js" */
 /** @typedef {Color[] | null} Coat a layer's colours, perhaps translucent, or null if they are many or unknown */
-/** @typedef {{place: Rect, repeatsX: boolean, repeatsY: boolean}} Tile */
 
-const NOTHING = [0, 0, 0, 0];
 const MAX_FLAT_COLORS = 12;
 const MAX_SHAPES = 20;
-const [COLUMNS, ROWS] = [16, 5];
+const [PICTURE_POINTS, GRADIENT_POINTS] = [80, 12];
 // A speck of another colour makes no text readable.
 const MIN_POINTS = 3;
-const LIST_PART = /"[^"\\]*(?:\\.[^"\\]*)*"|[(),]/g;
 const PICTURE_NAME = /\.(?:png|jpe?g|gif|webp)(?:$|\?)/i;
-const FLIPPED = /-.* (?:none|matrix)|matrix(?!\(1, 0, 0, 1,)/;
-const SIZE_PART = /calc\([^)]*\)|\S+/g;
 
-/** @param {string} list of values, parted by commas outside brackets */
-function itemsOf(list) {
-  const items = [];
-  let [depth, start] = [0, 0];
-  for (const { 0: part, index } of list.matchAll(LIST_PART)) {
-    depth += part === "(" ? 1 : part === ")" ? -1 : 0;
-    if (part !== "," || depth) continue;
-    items.push(list.slice(start, index).trim());
-    start = index + 1;
-  }
-  return [...items, list.slice(start).trim()];
-}
-
-/** @param {string} image */
-function addressIn(image) {
-  const chosen = (devicePixelRatio === 1 && /^image-set\((url\("[^"]*"\)) 1dppx[,)]/.exec(image)?.[1]) || image;
-  return /^url\("(.*)"\)$/.exec(chosen)?.[1].replace(/\\(["\\])/g, "$1");
-}
-
-/** @type {(look: Look, name: string, index: number) => string} */
-function setting(look, name, index) {
-  const items = itemsOf(look.get(name));
-  return items[index % items.length];
+/**
+ * The bounds of an element's background.
+ * @param {Look} look
+ */
+export function paintedBox(look) {
+  const clip = look.halo ? "" : look.backgroundClip;
+  const isInset = clip === "content-box" || clip === "padding-box";
+  return isInset ? boundsOfPart(look, (box) => namedBox(look, box, clip)) : look.box;
 }
 
 /**
- * Where one copy of a background lies, if that can be worked out.
- * @type {(look: Look, index: number, picture?: Picture) => Tile | undefined}
+ * @param {Look} look
+ * @param {number} count
+ * @param {(index: number) => Color | null} sample
+ * @param {number} least how often a colour has to come up
+ * @returns {Coat}
  */
-function tileOf(look, index, picture) {
-  // The body's background fills the page, unless the root has one.
-  const area = look.tag === "body" && !look.parent?.ground ? (look.parent ?? look).box : look.box;
-  const [size, position, repeat, attachment] = ["size", "position", "repeat", "attachment"].map((name) =>
-    setting(look, "background-" + name, index),
-  );
-  const isScaled = Math.abs(/** @type {HTMLElement} */ (look.element).offsetWidth - across(look.box)) > 1;
-  const isTurned = look.get("rotate") !== "none" || `${look.get("scale")} ${look.get("transform")}`.match(FLIPPED);
-  if (look.pseudo || look.display === "inline" || isScaled || isTurned || attachment !== "scroll") return undefined;
-  const [[first, second = "auto"], offsets] = [size, position].map((value) => value.match(SIZE_PART) ?? [""]);
-  if (offsets.length !== 2 || /round|space/.test(repeat)) return undefined;
-  const { width: naturalX, height: naturalY } = picture ?? { width: across(area), height: down(area) };
-  // These are the sizes that a drawing with none of its own reports.
-  if (picture && size === "auto" && (naturalX === 300 || naturalY === 150)) return undefined;
-  let [scaleX, scaleY] = [pixels(first, across(area)) / naturalX, pixels(second, down(area)) / naturalY];
-  if (/^co/.test(size))
-    scaleX = scaleY = (size === "cover" ? max : min)(across(area) / naturalX, down(area) / naturalY);
-  else if (first === "auto") scaleX = picture && second !== "auto" ? scaleY : 1;
-  if (second === "auto") scaleY = picture ? scaleX : 1;
-  const [width, height] = [naturalX * scaleX, naturalY * scaleY];
-  const left = area.left + pixels(offsets[0], across(area) - width);
-  const top = area.top + pixels(offsets[1], down(area) - height);
-  const place = rect(left, top, left + width, top + height);
-  return { place, repeatsX: /^repeat(?:-x| |$)/.test(repeat), repeatsY: /^repeat-y|(?:^| )repeat$/.test(repeat) };
-}
-
-/**
- * The cell of the picture's grid at each of many points of `box`, or -1 where the picture is not.
- * @type {(tile: Tile, box: Rect) => number[]}
- */
-function cellsAt({ place, repeatsX, repeatsY }, box) {
-  /** @type {(share: number, repeats: boolean) => number} */
-  const cell = (share, repeats) => floor(GRID * (repeats ? share - floor(share) : share));
-  const cells = [];
-  for (let point = 0; point < COLUMNS * ROWS; point++) {
-    // Each point has a column of its own, so that a pattern can't fall between them.
-    const x = box.left + (across(box) * (point + 0.5)) / (COLUMNS * ROWS);
-    const y = box.top + (down(box) * ((point % ROWS) + 0.5)) / ROWS;
-    const [column, row] = [
-      cell((x - place.left) / across(place), repeatsX),
-      cell((y - place.top) / down(place), repeatsY),
-    ];
-    cells.push(column >= 0 && column < GRID && row >= 0 && row < GRID ? row * GRID + column : -1);
-  }
-  return cells;
-}
-
-const EVERY_CELL = Array.from({ length: GRID * GRID }, (_, cell) => cell);
-
-/** @type {(picture: Picture, cells: number[], look: Look) => Coat} */
-function colorsOfCells(picture, cells, look) {
+function commonColors(look, count, sample, least) {
   /** @type {Map<number, {color: Color, count: number}>} */
   const found = new Map();
-  for (const cell of cells) {
-    const color = cell < 0 ? NOTHING : picture.pixels && colorAt(picture.pixels, cell);
+  for (let index = 0; index < count; index++) {
+    const color = sample(index);
     if (!color) return null;
     const key =
       color[3] && ((color[0] >> 3) << 15) + ((color[1] >> 3) << 10) + ((color[2] >> 3) << 5) + floor(color[3] * 31);
@@ -115,9 +51,37 @@ function colorsOfCells(picture, cells, look) {
     entry.count++;
     if (found.set(key, entry).size > MAX_FLAT_COLORS) return null;
   }
-  const common = [...found.values()].filter(({ count }) => count >= MIN_POINTS);
-  return common.map(({ color }) => (look.tint ? colorOf(`rgba(${color})`, look.tint) : color));
+  const common = [...found.values()].filter((entry) => entry.count >= least);
+  return common.map(({ color }) =>
+    look.tint ? colorOf(`rgba(${color.map((part, i) => (i < 3 ? floor(part) : part))})`, look.tint) : color,
+  );
 }
+
+/** @type {(look: Look, paint: Paint, box: Rect, isPicture: boolean) => Coat} */
+function colorsAround(look, paint, box, isPicture) {
+  const pointOf = pointsIn(box);
+  const [count, least] = isPicture ? [PICTURE_POINTS, MIN_POINTS] : [GRADIENT_POINTS, 1];
+  return commonColors(look, count, (index) => paint(pointOf(index)), least);
+}
+
+/** @type {(look: Look, picture: Picture, hasGaps: boolean) => Coat} */
+function colorsAnywhere(look, { pixels }, hasGaps) {
+  const colors = pixels && commonColors(look, EVERY_CELL.length, (cell) => colorAt(pixels, cell), MIN_POINTS);
+  return colors && hasGaps ? [...colors, NOTHING] : colors;
+}
+
+/**
+ * Of each background image, from the top down, if its place is known.
+ * @type {(look: Look) => (Paint | undefined)[]}
+ */
+export const backgroundPaints = (look) =>
+  (look.backgrounds ??= itemsOf(look.image).map((image, index) => {
+    const address = addressIn(image);
+    const picture = address ? pictureAt(address, look.element) : undefined;
+    return image === "none" || picture?.width === 0
+      ? () => NOTHING
+      : layerPaint(look, "background", index, picture ?? image);
+  }));
 
 /** @type {(look: Look, image: string, index: number, box?: Rect) => Coat} */
 function backgroundCoat(look, image, index, box) {
@@ -125,21 +89,13 @@ function backgroundCoat(look, image, index, box) {
   if (!address && !/^[\w-]*gradient\(/.test(image)) return image === "none" ? [NOTHING] : null;
   const picture = address ? pictureAt(address, look.element) : undefined;
   if (picture?.width === 0) return [NOTHING];
+  const paint = box && backgroundPaints(look)[index];
+  if (paint) return colorsAround(look, paint, box, Boolean(picture));
   const size = setting(look, "background-size", index);
-  const tile = box && tileOf(look, index, picture);
-  if (!picture && size === "auto")
-    return tile &&
-      !look.get("border-width").match(/\d\dpx/) &&
-      setting(look, "background-origin", index) !== "content-box"
-      ? gradientColors(image, look.tint, tile.place, box)
-      : colorsIn(image, look.tint);
-  const cells = tile && cellsAt(tile, box);
-  const hasGaps = cells
-    ? cells.includes(-1)
-    : size !== "cover" && setting(look, "background-repeat", index) !== "repeat";
-  if (picture) return colorsOfCells(picture, cells ?? (hasGaps ? [...EVERY_CELL, -1, -1, -1] : EVERY_CELL), look);
-  const isAbsent = cells && cells.filter((cell) => cell >= 0).length < MIN_POINTS;
-  return [...(isAbsent ? [] : colorsIn(image, look.tint)), ...(hasGaps ? [NOTHING] : [])];
+  const fills = size === "cover" || size === "100% 100%" || (size === "auto" && !picture);
+  const hasGaps = !fills && (setting(look, "background-repeat", index) !== "repeat" || /\b0/.test(size));
+  if (picture) return colorsAnywhere(look, picture, hasGaps);
+  return [...colorsIn(image, look.tint), ...(hasGaps ? [NOTHING] : [])];
 }
 
 /**
@@ -159,8 +115,7 @@ function drawingCoat(look) {
  * Of a picture that may lie anywhere in its element.
  * @type {(look: Look, address?: string) => Coat}
  */
-const looseCoat = (look, address) =>
-  address ? colorsOfCells(pictureAt(address, look.element), [...EVERY_CELL, -1, -1, -1], look) : null;
+const looseCoat = (look, address) => (address ? colorsAnywhere(look, pictureAt(address, look.element), true) : null);
 
 /** @param {Look} look */
 export const borderImageCoat = (look) => looseCoat(look, addressIn(look.get("border-image-source")));
@@ -186,10 +141,10 @@ function contentCoat(look, box) {
   if (look.tag === "svg") return findAll(look.element, "text").length ? [NOTHING] : drawingCoat(look);
   if (look.tag !== "img" && look.tag !== "canvas") return embeddedCoat(look);
   const picture = pictureIn(look.element, look.tag);
-  const fit = look.get("object-fit");
-  if (box && fit === "fill")
-    return colorsOfCells(picture, cellsAt({ place: look.box, repeatsX: false, repeatsY: false }, box), look);
-  return colorsOfCells(picture, /fill|cover/.test(fit) ? EVERY_CELL : [...EVERY_CELL, -1, -1, -1], look);
+  if (!picture.pixels) return null;
+  const paint = box && picture.width && contentPaint(look, picture);
+  if (paint) return colorsAround(look, paint, box, true);
+  return colorsAnywhere(look, picture, !/fill|cover/.test(look.get("object-fit")));
 }
 
 /**
@@ -209,44 +164,4 @@ export function coatsOf(look, box) {
     return [null];
   const coats = images.map((image, index) => backgroundCoat(look, image, index, box)).reverse();
   return look.isPicture ? [...coats, contentCoat(look, box)] : coats;
-}
-
-/**
- * Whether a picture leaves nothing of what is under it. One that can't be read does if its format has no alpha.
- * @param {Look} look
- */
-export function hasOpaquePicture(look) {
-  /** @type {(picture: Picture, url?: string) => boolean} */
-  const isSolid = ({ pixels }, url = "") =>
-    pixels ? EVERY_CELL.every((cell) => pixels[4 * cell + 3] > 240) : /\.jpe?g(?:$|\?)/i.test(url);
-  if (/^(?:img|canvas|video)$/.test(look.tag) && /fill|cover/.test(look.get("object-fit")))
-    return isSolid(pictureIn(look.element, look.tag), /** @type {HTMLImageElement} */ (look.element).currentSrc);
-  return itemsOf(look.image).some((image, index) => {
-    const address = addressIn(image);
-    const size = setting(look, "background-size", index);
-    const fills =
-      /^cover$|^100% 100%$/.test(size) || (setting(look, "background-repeat", index) === "repeat" && !/\b0/.test(size));
-    return address && fills && isSolid(pictureAt(address, look.element), address);
-  });
-}
-
-/**
- * The most that a mask lets through.
- * @type {(look: Look, mask: string) => number}
- */
-export function maskStrength(look, mask) {
-  const byLuminance = look.get("mask-mode") === "luminance";
-  /** @param {Color} color */
-  const strength = ([red, green, blue, alpha]) => alpha * (byLuminance ? max(red, green, blue) / 255 : 1);
-  const strengths = itemsOf(mask).flatMap((image) => {
-    const address = addressIn(image);
-    if (!address) return image.includes("gradient(") ? colorsIn(image).map(strength) : [1];
-    // A mask is fetched with CORS, so asking for one from another origin would fetch it again.
-    const isOwn = address.startsWith("data:") || (address.startsWith(origin + "/") && !address.includes("#"));
-    const hasWords =
-      isOwn && (look.element.textContent?.trim() || look.tag === "img" || findAll(look.element, "[alt]").length);
-    const pixels = hasWords && pictureAt(address, look.element).pixels;
-    return pixels ? EVERY_CELL.map((cell) => strength(colorAt(pixels, cell))) : [1];
-  });
-  return max(...strengths);
 }

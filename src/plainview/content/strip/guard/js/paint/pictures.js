@@ -12,6 +12,7 @@ import { askProxy } from "../report/proxy.js";
  */
 
 export const GRID = 48;
+export const EVERY_CELL = Array.from({ length: GRID * GRID }, (_, cell) => cell);
 const Pixels = Uint8ClampedArray;
 const MAX_PICTURES = 500;
 const CANVAS_HOLDS_MS = 1000;

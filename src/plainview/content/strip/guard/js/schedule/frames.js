@@ -12,6 +12,8 @@ import {
 } from "../page/natives.js";
 import { contentDocumentOf, tagOf } from "../page/natives.js";
 import { guardInlineFrame, noteInlineLoad, parkFrame } from "../documents/inline.js";
+import { colorOf } from "../geometry/color.js";
+import { frameGrounds } from "../paint/opacity.js";
 import { escapeText } from "../page/originals.js";
 import { quietly } from "../page/quiet.js";
 import { GUARD, guardOther, readableDocument } from "./realm.js";
@@ -22,7 +24,7 @@ import { trustedMarkup } from "../documents/types.js";
 
 /** @import {Backdrop} from "../sight/contrast.js" */
 /** @import {Watch} from "./watch.js" */
-/** @typedef {{plainview: "ask"} | {plainview: "answer", behind?: Backdrop}} FrameMessage */
+/** @typedef {{plainview: "ask", ground: number} | {plainview: "answer", behind?: Backdrop}} FrameMessage */
 
 // A parent that has not answered by then has no guard.
 const ANSWER_WAIT_MS = 2000;
@@ -61,6 +63,8 @@ export class Frames {
   /** @type {WeakSet<Element>} */
   loaded = new WeakSet();
   answered = false;
+  // How opaque this document's background is, which decides whether its frame covers text.
+  ground = 0;
 
   /** @param {Watch} watch */
   constructor(watch) {
@@ -75,8 +79,16 @@ export class Frames {
   askParent() {
     const { view } = this.watch;
     if (view.parent === view) return;
-    send(view, view.parent, { plainview: "ask" });
+    send(view, view.parent, { plainview: "ask", ground: this.ground });
     setTimeout(() => this.answered || this.watch.setBehind(null), ANSWER_WAIT_MS);
+  }
+
+  /** @param {import("../sight/scene.js").Scene} scene */
+  noteGround({ canvas, root }) {
+    const ground = colorOf(canvas.fill)[3] * root.opacity;
+    if (ground === this.ground) return;
+    this.ground = ground;
+    this.askParent();
   }
 
   /** @param {MessageEvent} event */
@@ -102,6 +114,9 @@ export class Frames {
     const behind = (/** @type {Element} */ element) =>
       watch.isShown ? frameBackdrop(scene.lookOf(element), scene) : undefined;
     if (frame) {
+      const ground = message.ground > 0 && message.ground <= 1 ? +message.ground : 0;
+      if (ground !== (frameGrounds.get(frame) ?? 0)) watch.triggers.onMovement();
+      frameGrounds.set(frame, ground);
       this.asking.add(frame);
       this.told.delete(frame);
       return this.update(frame, behind(frame));

@@ -293,7 +293,9 @@ export class Watch {
     const pass = new Pass(this, this.scene(nodes[0] === this.document ? Kinship.of(this.document) : undefined));
     for (const node of all) pass.add(node);
     pass.finish();
-    if (nodes[0] === this.document) this.isSmall = pass.scene.looks.size <= SMALL_PAGE;
+    if (nodes[0] !== this.document) return;
+    this.isSmall = pass.scene.looks.size <= SMALL_PAGE;
+    this.frames.noteGround(pass.scene);
   }
 
   /** @param {Kinship} [kinship] */

@@ -13,7 +13,7 @@ import { isStackingContext } from "./stacking.js";
 const mixtures = new Map();
 
 /** @type {(mode: string, top: Color, under: Color) => Color} */
-function mixed(mode, top, under) {
+export function mixed(mode, top, under) {
   const key = `${mode} ${top} ${under}`;
   const mixture =
     mixtures.get(key) ??

@@ -1,18 +1,12 @@
 // What is left of a box after clipping, and where scrolling can take it.
 
-import {
-  abs,
-  clientHeightOf,
-  clientWidthOf,
-  max,
-  min,
-  parseFloat,
-  scrollHeightOf,
-  scrollLeftOf,
-} from "../page/natives.js";
+import { clientHeightOf, clientWidthOf, max, parseFloat, scrollHeightOf, scrollLeftOf } from "../page/natives.js";
 import { closest, css, findAll, getComputedStyle, scrollTopOf, scrollWidthOf } from "../page/natives.js";
-import { across, down, intersect, pixels, rect } from "../geometry/rect.js";
+import { boundsOfPart, namedBox } from "../geometry/placement.js";
+import { across, down, intersect, pixels, rect, shrink } from "../geometry/rect.js";
 import { clipPathBounds } from "./references.js";
+import { basicShape } from "../geometry/shapes.js";
+import { boxStencil, clipPathStencil, stencilOfMask } from "./stencils.js";
 
 /** @import {Look} from "./look.js" */
 /** @import {Rect} from "../geometry/rect.js" */
@@ -24,45 +18,11 @@ import { clipPathBounds } from "./references.js";
  * @property {Rect} port what shows
  * @property {Rect} [travel] how far scrolling can move the content towards each side
  * @property {boolean} [byOverflow] an out-of-flow descendant can escape such a clip
+ * @property {import("./stencils.js").Stencil} [stencil] how much of each point in the port shows, if not all
  */
 
 const FAR = 1e9;
-// A path whose lengths add up to less than this encloses no letter.
-const MIN_PATH_EXTENT = 8;
-const LENGTH = /calc\([^)]*\)|[^\s,]+/g;
-
-/**
- * The bounds of a clip-path's basic shape. Other paths are taken to show the whole box.
- * @type {(path: string, box: Rect) => Rect}
- */
-function shapeBounds(path, box) {
-  const [, shape, inside = ""] = /^(\w+)\((.*)\)/.exec(path) ?? [];
-  const [size, place = "50% 50%"] = inside.replace(/ round .*|^(?:evenodd|nonzero),/, "").split(/ ?\bat /);
-  const values = size.match(LENGTH) ?? [];
-  const [width, height] = [across(box), down(box)];
-  if (shape === "inset") {
-    const [top = "", right = top, bottom = top, left = right] = values;
-    const [x, y] = [box.left + pixels(left, width), box.top + pixels(top, height)];
-    return rect(x, y, box.right - pixels(right, width), box.bottom - pixels(bottom, height));
-  }
-  if (shape === "polygon") {
-    const xs = values.filter((_, i) => i % 2 === 0).map((value) => box.left + pixels(value, width));
-    const ys = values.filter((_, i) => i % 2 === 1).map((value) => box.top + pixels(value, height));
-    const area = xs.reduce((sum, x, i) => sum + (x - xs[(i || xs.length) - 1]) * (ys[i] + ys[(i || ys.length) - 1]), 0);
-    return abs(area) < 2 ? rect(0, 0, 0, 0) : rect(min(...xs), min(...ys), max(...xs), max(...ys));
-  }
-  if ((shape === "circle" || shape === "ellipse") && /^\d/.test(size)) {
-    const [centreX = "", centreY = ""] = place.match(LENGTH) ?? [];
-    const [x, y] = [box.left + pixels(centreX, width), box.top + pixels(centreY, height)];
-    const [first = "", second] = values;
-    const radiusX = pixels(first, second ? width : Math.hypot(width, height) / Math.SQRT2);
-    const radiusY = second ? pixels(second, height) : radiusX;
-    return rect(x - radiusX, y - radiusY, x + radiusX, y + radiusY);
-  }
-  if (shape !== "path" && shape !== "shape") return box;
-  const extent = (inside.match(/[\d.]+/g) ?? []).reduce((sum, length) => sum + +length, 0);
-  return extent < MIN_PATH_EXTENT ? rect(0, 0, 0, 0) : box;
-}
+const EVERYWHERE = rect(-FAR, -FAR, FAR, FAR);
 
 /** @type {(clip: string, box: Rect) => Rect} */
 function legacyClip(clip, box) {
@@ -81,9 +41,21 @@ export function axisTravel(offset, extra, reversed) {
   return reversed || offset < 0 ? [-offset, spare + offset] : [spare - offset, offset];
 }
 
+/**
+ * Content is cut off inside the border, unless the element sets another edge.
+ * @type {(look: Look, overflow: string) => Rect}
+ */
+function overflowEdge(look, overflow) {
+  const margin = overflow === "clip" ? look.get("overflow-clip-margin") : "0px";
+  if (margin === "0px" && !/[3-9]px|\d\dpx/.test(look.get("border-width"))) return look.box;
+  const [name, extra] = [margin.includes("box") ? margin : "padding-box", pixels(margin.replace(/\S*box/, ""), 0)];
+  return boundsOfPart(look, (box) => shrink(namedBox(look, box, name), -extra, -extra));
+}
+
 /** @type {(look: Look, overflow: string) => Clip} */
 function overflowClip(look, overflow) {
-  const { element, box } = look;
+  const { element } = look;
+  const box = overflowEdge(look, overflow);
   // How far a pseudo-element scrolls can't be read.
   if (look.pseudo && /auto|scroll/.test(overflow) && down(box) > 0)
     return { owner: look, port: box, travel: rect(FAR, FAR, FAR, FAR), byOverflow: true };
@@ -96,9 +68,11 @@ function overflowClip(look, overflow) {
   );
   // The bounds of a turned box have an area even if the box has none.
   const isShut = (x !== "visible" && !clientWidthOf(element)) || (y !== "visible" && !clientHeightOf(element));
-  if (isShut && !look.pseudo && element.namespaceURI?.endsWith("html"))
+  if (isShut && box === look.box && !look.pseudo && element.namespaceURI?.endsWith("html"))
     return { owner: look, port: rect(0, 0, 0, 0), byOverflow: true };
-  if (!/auto|scroll/.test(overflow)) return { owner: look, port, byOverflow: true };
+  const reachesOut = overflow.includes("visible") || (overflow === "clip" && box !== look.box);
+  const stencil = reachesOut ? undefined : boxStencil(look, "padding-box");
+  if (!/auto|scroll/.test(overflow)) return { owner: look, port, byOverflow: true, stencil };
   const flow = look.display.includes("flex") ? look.get("flex-direction") : "";
   const backwards =
     (look.get("direction") === "rtl") !== (flow === "row-reverse") || look.get("writing-mode").endsWith("rl");
@@ -107,7 +81,7 @@ function overflowClip(look, overflow) {
   const [left, right] = x === "hidden" ? [0, 0] : axisTravel(scrollLeftOf(element), extraX, backwards);
   const [top, bottom] = y === "hidden" ? [0, 0] : axisTravel(scrollTopOf(element), extraY, flow === "column-reverse");
   const scrolls = left + right + top + bottom > 0;
-  return { owner: look, port, travel: scrolls ? rect(left, top, right, bottom) : undefined, byOverflow: true };
+  return { owner: look, port, travel: scrolls ? rect(left, top, right, bottom) : undefined, byOverflow: true, stencil };
 }
 
 /**
@@ -137,11 +111,16 @@ function ownClips(look, scene) {
     else if (/paint|strict|content/.test(look.get("contain"))) clips.push(overflowClip(look, "clip"));
   }
   const path = look.get("clip-path");
-  if (path.startsWith("url")) clips.push({ owner: look, port: clipPathBounds(look.element, path, look.box) });
-  else if (path !== "none") clips.push({ owner: look, port: shapeBounds(path, look.box) });
+  if (path !== "none") {
+    const port = path.startsWith("url")
+      ? (clipPathBounds(look, path) ?? EVERYWHERE)
+      : boundsOfPart(look, (box) => basicShape(path, namedBox(look, box, path)).bounds);
+    clips.push({ owner: look, port, stencil: clipPathStencil(look, path) });
+  }
+  if (look.mask !== "none") clips.push({ owner: look, port: EVERYWHERE, stencil: stencilOfMask(look) });
   if (look.display === "table-cell" && isCollapsed(look, scene)) clips.push({ owner: look, port: rect(0, 0, 0, 0) });
   const clip = look.outOfFlow ? look.get("clip") : "auto";
-  if (clip !== "auto") clips.push({ owner: look, port: legacyClip(clip, look.box) });
+  if (clip !== "auto") clips.push({ owner: look, port: boundsOfPart(look, (box) => legacyClip(clip, box)) });
   return clips;
 }
 
@@ -169,6 +148,13 @@ export function clipsOf(look, scene) {
   }
   return look.clips;
 }
+
+/**
+ * Those on what it paints itself.
+ * @type {(look: Look, scene: Scene) => Clip[]}
+ */
+export const paintClips = (look, scene) =>
+  clipsOf(look, scene).filter((clip) => clip.owner !== look || !clip.byOverflow);
 
 /**
  * Everywhere that some part of `box` can show, in the coordinates of whatever is outside the clip `until`.

@@ -1,11 +1,14 @@
 // Whether the colour of a text differs from what is painted behind it.
 
-import { clipsOf, reach, scrollerOf } from "./clip.js";
+import { clipsOf, paintClips, reach, scrollerOf } from "./clip.js";
 import { blend, colorOf, colorsIn, standsOut } from "../geometry/color.js";
 import { svgPaint } from "../paint/gradients.js";
-import { borderImageCoat, coatsOf } from "../paint/layers.js";
+import { borderImageCoat, coatsOf, paintedBox } from "../paint/layers.js";
 import { OPAQUE, RECOLOURING, SHAPES, SVG_TEXT } from "./look.js";
 import { abs, max, parseFloat } from "../page/natives.js";
+import { extentOf } from "../paint/opacity.js";
+import { turnOf } from "../geometry/placement.js";
+import { pointsIn } from "../geometry/points.js";
 import { down, encloses, overlaps, rect } from "../geometry/rect.js";
 import { thresholds } from "../settings.js";
 import { boxOrder, compareOrder, contentOrder } from "./stacking.js";
@@ -18,6 +21,7 @@ import { boxOrder, compareOrder, contentOrder } from "./stacking.js";
 /** @typedef {Color[] | null} Backdrop the colours that may be behind a text, or null for a picture */
 
 const MAX_COLORS = 32;
+const GROUND_POINTS = 16;
 const MAX_SHADOW_OFFSET = 2000;
 const SHADOW = /(\w+\([^()]*\)) (\S+)px (\S+)px ([^\s)]+)px/g;
 
@@ -40,11 +44,28 @@ function paintCoat(under, coat, opacity) {
 function paintLayer(under, layer, whole, holdsText, box) {
   const fill = SHAPES.has(layer.tag) ? layer.get("fill") : layer.fill;
   if (fill === "none" || layer.fillsOnlyText) return under;
-  const paint = svgPaint(layer, fill);
+  const share = SHAPES.has(layer.tag) ? +layer.get("fill-opacity") : 1;
+  let paint = svgPaint(layer, fill);
+  if (share < 1) paint = paint && paint.map(([red, green, blue, alpha]) => [red, green, blue, alpha * share]);
   let colors = paintCoat(under, paint, holdsText && whole && paint?.[0][3] === 1 ? 1 : layer.opacity);
   for (const coat of coatsOf(layer, box)) colors = paintCoat(colors, coat, holdsText ? 1 : layer.opacity);
   if (!whole) colors = colors && under && colors.concat(under);
   return colors && colors.length <= MAX_COLORS ? colors : null;
+}
+
+/**
+ * How much of a painter is there at each of some points of a text, if its shape or a mask makes that vary.
+ * @type {(layer: Look, look: Look, box: Rect, scene: Scene) => number[] | undefined}
+ */
+function presenceBehind(layer, look, box, scene) {
+  const clips = paintClips(layer, scene);
+  const apart = clips.filter((clip) => clip.stencil && !clipsOf(look, scene).includes(clip));
+  const stencils = [extentOf(layer), ...apart.map((clip) => clip.stencil)].filter((stencil) => stencil !== undefined);
+  if (!stencils.length) return undefined;
+  const pointOf = pointsIn(box, turnOf(look), look.fontSize);
+  return Array.from({ length: GROUND_POINTS }, (_, index) =>
+    stencils.reduce((share, stencil) => share * stencil(pointOf(index)), 1),
+  );
 }
 
 /**
@@ -70,8 +91,9 @@ export function backdropOf(node, look, box, others, scene) {
   const layers = [];
   for (let layer = look.ground; layer; layer = layer.under) {
     const isSure = layer === scene.canvas || Boolean(scroller?.owner?.isWithin(layer));
-    const whole = isSure || encloses(layer.box, box);
-    if (whole || (down(layer.box) >= 1 && overlaps(layer.box, box))) layers.unshift({ layer, whole });
+    const painted = isSure ? box : paintedBox(layer);
+    const whole = encloses(painted, box);
+    if (whole || (down(painted) >= 1 && overlaps(painted, box))) layers.unshift({ layer, whole });
     // Nothing shows through it.
     if (whole && !others.length && !SHAPES.has(layer.tag) && layer.fill.startsWith("rgb(") && !layer.fillsOnlyText)
       break;
@@ -82,9 +104,13 @@ export function backdropOf(node, look, box, others, scene) {
     if (!overlaps(layer.box, movesAlong ? box : area) && (movesAlong || !overlaps(layer.box, reach(box, clips))))
       continue;
     if (layer.get("visibility") !== "visible" || compareOrder(boxOrder(layer), contentOrder(look, node)) > 0) continue;
-    const isPlain = layer.display !== "inline" || layer.tag === "rect";
-    const shown = movesAlong && isPlain && reach(layer.box, clipsOf(layer, scene), scroller);
-    layers.push({ layer, whole: Boolean(shown && encloses(shown, scroller ? box : reach(box, clips))) });
+    const shown = movesAlong && reach(paintedBox(layer), paintClips(layer, scene), scroller);
+    const place = scroller ? box : reach(box, clips);
+    if (shown && !overlaps(shown, box)) continue;
+    const presence = shown ? presenceBehind(layer, look, box, scene) : undefined;
+    if (presence?.every((share) => share < 1 - OPAQUE)) continue;
+    const isAllThere = presence?.every((share) => share > OPAQUE) ?? layer.display !== "inline";
+    layers.push({ layer, whole: Boolean(shown && isAllThere && encloses(shown, place)) });
   }
   if (layers.length > ancestors) {
     const rank = (/** @type {Look} */ layer) => (layer === scene.canvas ? 0 : 1);
@@ -116,16 +142,16 @@ function coveringStroke(look, width, paint) {
     : color;
 }
 
-/** @type {(look: Look, backdrop: Backdrop) => boolean} */
-export function inkShows(look, backdrop) {
+/** @type {(look: Look, backdrop: Backdrop, share?: number) => boolean} */
+export function inkShows(look, backdrop, share = 1) {
   if (!SVG_TEXT.has(look.tag)) {
     const stroke = coveringStroke(look, "-webkit-text-stroke-width", "-webkit-text-stroke-color");
-    return showsOn(colorOf(stroke || look.ink, look.tint), look.opacity, backdrop);
+    return showsOn(colorOf(stroke || look.ink, look.tint), look.opacity * share, backdrop);
   }
   const isOverpainted = look.get("stroke-opacity") === "1" && coveringStroke(look, "stroke-width", "stroke");
   return (isOverpainted ? ["stroke"] : ["fill", "stroke"]).some((part) => {
     const paint = look.get(part);
-    const opacity = look.opacity * +look.get(part + "-opacity");
+    const opacity = look.opacity * share * +look.get(part + "-opacity");
     return paint !== "none" && (svgPaint(look, paint)?.some((ink) => showsOn(ink, opacity, backdrop)) ?? true);
   });
 }
@@ -152,6 +178,13 @@ function startsLower(block, box) {
 }
 
 /**
+ * With the background of a first line on it.
+ * @type {(line: Look, backdrop: Backdrop) => Backdrop}
+ */
+export const behindLine = (line, backdrop) =>
+  line.ground === line ? paintLayer(backdrop, line, true, true) : backdrop;
+
+/**
  * The rarer ways in which text shows although its own colour does not.
  * @type {(look: Look, backdrop: Backdrop, scene: Scene, box?: Rect) => boolean}
  */
@@ -160,9 +193,12 @@ export function effectShows(look, backdrop, scene, box) {
   /** @type {(paints: string) => boolean} */
   const anyShows = (paints) => colorsIn(paints, look.tint).some((ink) => showsOn(ink, look.opacity, backdrop));
   if (anyShows(`${legibleShadows(look.get("text-shadow"), look)} ${stroke}`)) return true;
-  const firstLine = scene.pseudoLookOf(look.block, "::first-line").get("color");
-  const hasFirstLine = !look.pseudo && firstLine !== look.block.get("color") && !(box && startsLower(look.block, box));
-  if (hasFirstLine && showsOn(colorOf(firstLine), look.opacity, backdrop)) return true;
+  const line = scene.pseudoLookOf(look.block, "::first-line");
+  const isRecoloured = line.get("color") !== look.block.get("color");
+  if (!look.pseudo && (isRecoloured || line.ground === line) && !(box && startsLower(look.block, box))) {
+    if (showsOn(colorOf(isRecoloured ? line.get("color") : look.ink), look.opacity, behindLine(line, backdrop)))
+      return true;
+  }
   const isInked = inkShows(look, null);
   for (let outer = /** @type {Look | null} */ (look); outer; outer = outer.parent) {
     if (outer.ground === outer && outer.get("background-clip").includes("text")) {
@@ -172,7 +208,9 @@ export function effectShows(look, backdrop, scene, box) {
         !isPaintedOver &&
         (!outer.fillsOnlyText ||
           anyShows(outer.fill) ||
-          coatsOf(outer).some((coat) => !coat || coat.some((ink) => showsOn(ink, look.opacity, backdrop))))
+          coatsOf(outer, scrollerOf(clipsOf(look, scene))?.owner?.isWithin(outer) ? undefined : box).some(
+            (coat) => !coat || coat.some((ink) => showsOn(ink, look.opacity, backdrop)),
+          ))
       );
     }
     if (isInked && !look.ground?.isWithin(outer) && anyShows(legibleShadows(outer.get("filter"), look))) return true;

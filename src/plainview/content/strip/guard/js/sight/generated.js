@@ -50,7 +50,8 @@ function collectHosts(rules, found) {
       const style = ruleStyleOf(rule);
       const content = css(style, "content");
       const paints =
-        /absolute|fixed/.test(css(style, "position")) && /background|shadow|outline|backdrop/.test(style.cssText);
+        /absolute|fixed/.test(css(style, "position")) &&
+        /background|shadow|outline|backdrop|border(?![\w-]*radius)[\w-]*: \d\d/.test(style.cssText);
       if (paints || /attr\(|var\(/.test(content) || isProse(textIn(content))) {
         found.push(/&|:host|::slotted|::part/.test(selector) ? "*" : selector.replace(PSEUDO_PART, ":is(*)"));
       }

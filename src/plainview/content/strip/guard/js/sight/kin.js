@@ -26,7 +26,7 @@ export const SHARED_PROPERTIES = namesIn(
   "display position float z-index opacity visibility content-visibility backface-visibility overflow contain " +
     "clip-path filter mix-blend-mode mask-image box-shadow outline-style background-color background-image " +
     "background-clip font-size letter-spacing white-space-collapse list-style-type text-decoration-line " +
-    "-webkit-text-security -webkit-text-fill-color -webkit-text-stroke-width",
+    "-webkit-mask-box-image-source -webkit-text-security -webkit-text-fill-color -webkit-text-stroke-width",
 );
 // Unlike attr() or sibling-index(), these give the same for any two elements.
 const PLAIN_FUNCTIONS =

@@ -2,25 +2,18 @@
 
 import { CLEAR } from "../geometry/color.js";
 import { SHARED_PROPERTIES } from "./kin.js";
-import { maskStrength } from "../paint/layers.js";
-import {
-  Set,
-  animationsOf,
-  boxOf,
-  css,
-  documentOf,
-  getAttribute,
-  getComputedStyle,
-  matches,
-  max,
-} from "../page/natives.js";
-import { clientHeightOf, clientWidthOf, parseFloat, tagOf, viewOf } from "../page/natives.js";
-import { pixels, plainRect, rect } from "../geometry/rect.js";
+import { maskStrength } from "../paint/masks.js";
+import { Set, animationsOf, boxOf, css, getAttribute, getComputedStyle, matches, max } from "../page/natives.js";
+import { parseFloat, tagOf } from "../page/natives.js";
+import { placementOf } from "../geometry/placement.js";
+import { pixels, plainRect } from "../geometry/rect.js";
 import { filterEffect, maskErases } from "./references.js";
 import { thresholds } from "../settings.js";
 
 /** @import {Halo} from "../paint/halos.js" */
 /** @import {Kin} from "./kin.js" */
+/** @import {Paint} from "../paint/tiles.js" */
+/** @import {Placement} from "../geometry/placement.js" */
 /** @import {Rect} from "../geometry/rect.js" */
 /** @import {Clip} from "./clip.js" */
 /** @import {Step} from "./stacking.js" */
@@ -33,7 +26,6 @@ export const OPAQUE = 0.94;
 // The styles of outline that have no gaps.
 export const UNBROKEN = /solid|groove|ridge|inset|outset/;
 const CONTAINS_FIXED = ["transform", "translate", "scale", "rotate", "perspective", "filter", "backdrop-filter"];
-const SIDES = ["top", "right", "bottom", "left"];
 export const RECOLOURING = /\b(?:brightness|contrast|grayscale|hue-rotate|invert|saturate|sepia)\([^)]*\)/g;
 
 /**
@@ -78,12 +70,19 @@ export class Look {
   /** @type {boolean} whether a line through its text is as thick as the letters are high */
   struckOut;
   hasHalo = false;
+  mask = "none";
   /** @type {Look[] | undefined} */
   halos;
   /** @type {Halo | undefined} set if this stands for a part of another's shadow or outline */
   halo;
   /** @type {Rect | undefined} */
   measured;
+  /** @type {Placement | null | undefined} */
+  placement;
+  /** @type {DOMMatrixReadOnly | undefined} */
+  turn;
+  /** @type {(Paint | undefined)[] | undefined} */
+  backgrounds;
   /** @type {Clip[] | undefined} */
   clips;
   /** @type {Step[] | undefined} */
@@ -98,8 +97,8 @@ export class Look {
   knownToLackGlyphs;
   /** @type {string | undefined} */
   knownInk;
-  /** @type {boolean | undefined} */
-  knownToFillOnlyText;
+  /** @type {string | undefined} */
+  knownBackgroundClip;
 
   /**
    * @param {Element} element
@@ -171,7 +170,6 @@ export class Look {
     this.readDecoration();
     this.fill = this.get("background-color");
     this.image = this.get("background-image");
-    if (this.outOfFlow && this.fill === CLEAR) this.fill = this.solidBorder();
     const hasBackground = this.fill !== CLEAR || this.image !== "none";
     if (hasBackground && (this.depth < 2 || this.get("visibility") === "visible")) this.ground = this;
     if (this.display === "inline") return;
@@ -183,20 +181,11 @@ export class Look {
     if (this.get("backface-visibility") === "hidden") this.card = this;
   }
 
-  /** The colour of a border that leaves no room inside it. */
-  solidBorder() {
-    if (!/\d\dpx/.test(this.get("border-width"))) return CLEAR;
-    const sides = SIDES.filter((side) => parseFloat(this.get(`border-${side}-width`)) > 0);
-    const [paint, other] = new Set(sides.map((side) => this.get(`border-${side}`).replace(/^\S+ /, "")));
-    const isFull = !this.pseudo && !(clientWidthOf(this.element) && clientHeightOf(this.element));
-    return isFull && !other && paint.startsWith("solid rgb") ? paint.slice("solid ".length) : CLEAR;
-  }
-
   readDecoration() {
     this.hasHalo =
       this.get("box-shadow") !== "none" ||
       UNBROKEN.test(this.get("outline-style")) ||
-      (this.outOfFlow && this.get("backdrop-filter") !== "none");
+      (this.outOfFlow && (this.get("backdrop-filter") !== "none" || /\d\dpx/.test(this.get("border-width"))));
     if (this.struckOut)
       this.struckOut =
         !this.isPicture && !this.outOfFlow && !this.display.startsWith("inline-") && this.get("float") === "none";
@@ -217,7 +206,9 @@ export class Look {
       this.tint = `${filter.match(RECOLOURING)?.join(" ") ?? ""} ${this.tint}`.trim();
     }
     if (this.get("mix-blend-mode") !== "normal") this.blender = this;
-    const mask = this.get("mask-image");
+    const border = this.get("-webkit-mask-box-image-source");
+    if (border.includes("gradient(")) this.opacity *= maskStrength(this, border);
+    const mask = (this.mask = this.get("mask-image"));
     if (mask === "none") return;
     if (maskErases(this.element, mask)) this.opacity = 0;
     if (
@@ -242,8 +233,12 @@ export class Look {
     return (this.knownInk ??= this.get("-webkit-text-fill-color"));
   }
 
+  get backgroundClip() {
+    return (this.knownBackgroundClip ??= this.get("background-clip"));
+  }
+
   get fillsOnlyText() {
-    return (this.knownToFillOnlyText ??= this.get("background-clip") === "text");
+    return this.backgroundClip === "text";
   }
 
   get keepsSpaces() {
@@ -285,16 +280,12 @@ export class Look {
     return (this.measured ??= this.pseudo ? this.pseudoBox() : plainRect(boxOf(this.element)));
   }
 
-  /** A pseudo-element can't be measured, but one that is out of flow has its place and size resolved. */
+  /** One that is in the flow can't be measured. */
   pseudoBox() {
     const host = /** @type {Look} */ (this.parent).box;
     if (this.pseudo === "::details-content" && this.get("height") === "0px") return { ...host, top: host.bottom };
-    if (!this.outOfFlow) return host;
-    const view = /** @type {Window & typeof globalThis} */ (viewOf(/** @type {Document} */ (documentOf(this.element))));
-    const page = this.position === "fixed" ? rect(0, 0, 0, 0) : rect(-view.scrollX, -view.scrollY, 0, 0);
-    const { left, top } = this.container?.box ?? page;
-    const [x, y, width, height] = ["left", "top", "width", "height"].map((name) => parseFloat(this.get(name)) || 0);
-    return rect(left + x, top + y, left + x + width, top + y + height);
+    const place = placementOf(this);
+    return place ? place.bounds(place.box) : host;
   }
 
   /** @param {Look} other */

@@ -43,7 +43,9 @@ function isUneven(look, whole, scene, lines) {
  */
 export function mayShowInPart(text, look, scene) {
   const box = dataOf(text).length > 2 * thresholds.sentenceWords && scene.lastTextBox;
-  return Boolean(box && isUneven(look, box, scene, () => [...lineBoxes(text)].map(plainRect).map(inked)));
+  return Boolean(
+    box && (scene.lastIsPatchy || isUneven(look, box, scene, () => [...lineBoxes(text)].map(plainRect).map(inked))),
+  );
 }
 
 /** @type {(data: string, start: number, end: number) => number} */
@@ -73,7 +75,8 @@ export function unseenStretches(text, look, scene) {
     if (start === end) return;
     const box = plainRect(textBox(text, start, end));
     const isOut = isClipped(look, box, scene);
-    const cut = !isOut && isUneven(look, box, scene) && placeToCut(data, start, end);
+    const mayDiffer = () => isUneven(look, box, scene) || (isPainted(text, look, box, scene) && scene.lastIsPatchy);
+    const cut = !isOut && mayDiffer() && placeToCut(data, start, end);
     if (cut) {
       search(start, cut);
       search(cut, end);

@@ -1,21 +1,18 @@
 // What the SVG clip paths, masks and filters that a style points to leave of an element.
 
-import {
-  abs,
-  parseFloat,
-  findAll,
-  getAttribute,
-  getComputedStyle,
-  hasBox,
-  max,
-  min,
-  rootOf,
-  tagOf,
-} from "../page/natives.js";
-import { across, down, rect } from "../geometry/rect.js";
+import { colorOf } from "../geometry/color.js";
+import { strengthOf } from "../paint/masks.js";
+import { abs, findAll, getAttribute, getComputedStyle, hasBox, max, min, parseFloat } from "../page/natives.js";
+import { rootOf, tagOf } from "../page/natives.js";
+import { mapping, placementOf } from "../geometry/placement.js";
+import { rect } from "../geometry/rect.js";
 
+/** @import {Look} from "./look.js" */
+/** @import {Placement} from "../geometry/placement.js" */
 /** @import {Rect} from "../geometry/rect.js" */
+/** @import {Stencil} from "./stencils.js" */
 
+const PLAIN_SHAPE = /^(?:rect|circle|ellipse|path|polygon)$/;
 const FAR_OFFSET = 2000;
 const ERODES_LETTERS = 3;
 const ZERO_ALPHA_ROW = /(?:[\s,]+-?0*\.?0+){5}\s*$/;
@@ -41,23 +38,60 @@ const shapesIn = (holder) =>
     .map((shape) => /** @type {SVGGraphicsElement} */ (shape).getBBox?.())
     .filter((bounds) => bounds && bounds.width * bounds.height > 0);
 
-/** @type {(element: Element, value: string, box: Rect) => Rect} */
-export function clipPathBounds(element, value, box) {
-  const path = referenced(element, value, "clipPath");
-  if (!path) return box;
+/** @type {(holder: Element) => boolean} */
+const isRelative = (holder) =>
+  getAttribute(holder, tagOf(holder) === "mask" ? "maskContentUnits" : "clipPathUnits") === "objectBoundingBox";
+
+/** @type {(look: Look, value: string) => Rect | undefined} */
+export function clipPathBounds(look, value) {
+  const path = referenced(look.element, value, "clipPath");
+  if (!path) return undefined;
   const shapes = shapesIn(path);
   if (!shapes.length) return rect(0, 0, 0, 0);
   const isPlain = [path, ...path.children].every((part) => getComputedStyle(part).transform === "none");
-  const width = /** @type {HTMLElement} */ (element).offsetWidth;
-  if (!isPlain || !width) return box;
-  const isRelative = getAttribute(path, "clipPathUnits") === "objectBoundingBox";
-  const [x, y] = isRelative ? [across(box), down(box)] : [across(box) / width, across(box) / width];
-  return rect(
-    box.left + x * min(...shapes.map((shape) => shape.x)),
-    box.top + y * min(...shapes.map((shape) => shape.y)),
-    box.left + x * max(...shapes.map((shape) => shape.x + shape.width)),
-    box.top + y * max(...shapes.map((shape) => shape.y + shape.height)),
+  const place = placementOf(look);
+  if (!isPlain || !place) return undefined;
+  const [x, y] = isRelative(path) ? [place.box.right, place.box.bottom] : [1, 1];
+  return place.bounds(
+    rect(
+      x * min(...shapes.map((shape) => shape.x)),
+      y * min(...shapes.map((shape) => shape.y)),
+      x * max(...shapes.map((shape) => shape.x + shape.width)),
+      y * max(...shapes.map((shape) => shape.y + shape.height)),
+    ),
   );
+}
+
+/**
+ * Of a clip path or a mask that is made of plain, filled shapes.
+ * @type {(element: Element, value: string, tag: string, place: Placement) => Stencil | undefined}
+ */
+export function referencedStencil(element, value, tag, place) {
+  const holder = referenced(element, value, tag);
+  if (!holder || getComputedStyle(holder).transform !== "none") return undefined;
+  const byLuminance = getComputedStyle(holder).maskType === "luminance";
+  const units = isRelative(holder) ? new DOMMatrix().scale(place.box.right, place.box.bottom) : new DOMMatrix();
+  /** @type {{shape: SVGGeometryElement, local: ReturnType<typeof mapping>, alpha: number, level: number}[]} */
+  const parts = [];
+  for (const shape of /** @type {SVGGeometryElement[]} */ ([...holder.children])) {
+    const { fill, fillOpacity, opacity, stroke, filter, transform, transformOrigin, fillRule, clipRule } =
+      getComputedStyle(shape);
+    const isPlainPaint =
+      tag === "mask" ? fill.startsWith("rgb") && stroke === "none" && filter === "none" : fillRule === clipRule;
+    if (!PLAIN_SHAPE.test(tagOf(shape)) || !isPlainPaint || transformOrigin !== "0px 0px") return undefined;
+    const [red, green, blue, alpha] = tag === "mask" ? colorOf(fill) : [255, 255, 255, 1];
+    parts.push({
+      shape,
+      local: mapping(place.matrix.multiply(units).multiply(new DOMMatrix(transform)).inverse()),
+      alpha: tag === "mask" ? alpha * +fillOpacity * +opacity : 1,
+      level: strengthOf([red, green, blue, 1], byLuminance),
+    });
+  }
+  return (point) =>
+    parts.reduce((under, { shape, local, alpha, level }) => {
+      const { x, y } = local(point);
+      return Number.isFinite(x + y) && shape.isPointInFill({ x, y }) ? level * alpha + under * (1 - alpha) : under;
+    }, 0);
 }
 
 /** @type {(element: Element, value: string) => boolean} */
@@ -67,7 +101,7 @@ export function maskErases(element, value) {
   const byLuminance = getComputedStyle(mask).maskType === "luminance";
   return [...mask.children].every((shape) => {
     const { fill, stroke } = getComputedStyle(shape);
-    const isPlain = /^(?:rect|circle|ellipse|path|polygon)$/.test(tagOf(shape)) && stroke === "none";
+    const isPlain = PLAIN_SHAPE.test(tagOf(shape)) && stroke === "none";
     return isPlain && (fill === "none" || (byLuminance && fill === "rgb(0, 0, 0)"));
   });
 }

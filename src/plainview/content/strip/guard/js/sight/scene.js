@@ -86,6 +86,8 @@ export class Scene {
     this.collapsing = new Map();
     /** @type {Rect | undefined} where the text is that was judged last, if it was measured */
     this.lastTextBox = undefined;
+    // Whether that text, though it shows, is veiled or lost against its ground in places.
+    this.lastIsPatchy = false;
     /** @type {{page: Clip, screen: Clip, scrollY: number, locked: boolean} | undefined} */
     this.measured = undefined;
     /** @type {Color[] | null | undefined} */

@@ -2,12 +2,13 @@
 
 import { blendsAway } from "./blending.js";
 import { clipsOf, reach, scrollerOf } from "./clip.js";
-import { ancestralBackdrop, backdropOf, effectShows, inkShows } from "./contrast.js";
-import { isCovered } from "./cover.js";
+import { ancestralBackdrop, backdropOf, behindLine, effectShows, inkShows } from "./contrast.js";
+import { viewOfContent } from "./cover.js";
 import { SVG_TEXT } from "./look.js";
 import { closest, dataOf, findAll, getAttribute, hasBox, lineBoxes, min, parentOf } from "../page/natives.js";
 import { abs, parseFloat, rootOf, textBox } from "../page/natives.js";
 import { isParked } from "./parked.js";
+import { spatialTransform } from "../geometry/placement.js";
 import { across, down, overlaps, plainRect, shrink } from "../geometry/rect.js";
 import { thresholds } from "../settings.js";
 import { reveal } from "../withhold/standin.js";
@@ -74,22 +75,11 @@ export function isClipped(look, box, scene) {
   );
 }
 
-/** @param {Look} card */
-function facesAway(card) {
-  let matrix = new DOMMatrix();
-  let look = /** @type {Look | null} */ (card);
-  do {
-    matrix = new DOMMatrix(look?.get("transform")).multiply(matrix);
-    look = look?.parent ?? null;
-  } while (look?.get("transform-style") === "preserve-3d");
-  return matrix.m33 < 0;
-}
-
 /** @param {Look} look */
 export function isFaded(look) {
   if (look.opacity < 0.05 || look.lacksGlyphs || look.struckOut) return true;
   if (look.blur && look.blur > look.fontSize / 4) return true;
-  return look.card !== null && facesAway(look.card);
+  return look.card !== null && spatialTransform(look.card).m33 < 0;
 }
 
 /**
@@ -113,15 +103,22 @@ function isObscured(node, look, box, scene) {
   for (let ground = look.sunken ? look.ground : null; ground; ground = ground.under) {
     if (ground !== scene.canvas) covers.push(ground);
   }
-  if (covers.length && isCovered(node, look, box, covers, scene)) return true;
+  const { most, isPatchy } = viewOfContent(node, look, box, covers, scene);
+  if (!most) return true;
   if (look.blender && !near.length && !SVG_TEXT.has(look.tag) && blendsAway(look, scene)) return true;
-  if (inkShows(look, backdropOf(node, look, box, near, scene))) return false;
-  const backdrop = backdropOf(node, look, box, apartFrom(look, scene.paintersNear()), scene);
-  return !inkShows(look, backdrop) && !effectShows(look, backdrop, scene, box);
+  let backdrop = backdropOf(node, look, box, near, scene);
+  const isLostInPlaces = backdrop && backdrop.length > 1 && backdrop.some((color) => !inkShows(look, [color], most));
+  scene.lastIsPatchy = isPatchy || Boolean(isLostInPlaces);
+  if (inkShows(look, backdrop, most)) return false;
+  backdrop = backdropOf(node, look, box, apartFrom(look, scene.paintersNear()), scene);
+  if (inkShows(look, backdrop, most)) return false;
+  // Letters that are filled with a gradient or a picture may be lost in any part of it.
+  scene.lastIsPatchy ||= Boolean(look.ground?.fillsOnlyText);
+  return !effectShows(look, backdrop, scene, box);
 }
 
 /**
- * The look of the first line, if `box` starts on it and it has a colour of its own.
+ * The look of the first line, if `box` starts on it and it has a colour or a background of its own.
  * @type {(look: Look, box: Rect, scene: Scene) => Look | undefined}
  */
 export function colouredFirstLine(look, box, scene) {
@@ -129,14 +126,14 @@ export function colouredFirstLine(look, box, scene) {
   if (!scene.stylesFirstLines || look.ink !== block.ink) return undefined;
   if (box.top - block.box.top - parseFloat(block.get("padding-top")) > look.fontSize / 2) return undefined;
   const line = scene.pseudoLookOf(block, "::first-line");
-  return line.ink === block.ink || line.paints ? undefined : line;
+  return line.ink === block.ink && !line.paints ? undefined : line;
 }
 
 /** @type {(text: Text, look: Look, box: Rect, scene: Scene) => boolean} */
 function isOnFaintFirstLine(text, look, box, scene) {
   const line = colouredFirstLine(look, box, scene);
   if (!line || down(box) > 1.8 * look.fontSize) return false;
-  const backdrop = backdropOf(text, look, inked(box), apartFrom(look, scene.paintersNear()), scene);
+  const backdrop = behindLine(line, backdropOf(text, look, inked(box), apartFrom(look, scene.paintersNear()), scene));
   return !inkShows(line, backdrop) && !effectShows(line, backdrop, scene);
 }
 
@@ -180,7 +177,7 @@ export function contentShows(look, scene) {
 export function frameBackdrop(look, scene) {
   if (!boxShows(look, scene)) return undefined;
   const others = neighbours(look, look.box, scene);
-  if (isCovered(look.element, look, inked(look.box), others, scene)) return undefined;
+  if (!viewOfContent(look.element, look, inked(look.box), others, scene).most) return undefined;
   return backdropOf(look.element, look, inked(look.box), others, scene);
 }
 

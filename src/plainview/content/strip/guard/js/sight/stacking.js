@@ -2,6 +2,7 @@
 
 import { SHAPES } from "./look.js";
 import { comparePosition } from "../page/natives.js";
+import { spatialTransform } from "../geometry/placement.js";
 
 /** @import {Look} from "./look.js" */
 /** @typedef {{level: number, look: Look, node: Node, isContext?: boolean}} Step */
@@ -12,6 +13,18 @@ const FLOAT_LEVEL = -0.5;
 const INLINE_LEVEL = -0.4;
 const OUTLINE_LEVEL = -0.3;
 const FOLLOWING = 4;
+// Depth decides before any z-index does.
+const LEVELS_PER_PIXEL = 2 ** 40;
+
+/**
+ * How far an element stands out from a parent that keeps three dimensions.
+ * @param {Look} look
+ */
+function depthOf(look) {
+  const { parent } = look;
+  if (!look.containsFixed || parent?.get("transform-style") !== "preserve-3d") return 0;
+  return Math.round(100 * (spatialTransform(look).m43 - spatialTransform(parent).m43)) / 100;
+}
 
 /** @type {(look: Look) => Step | undefined} */
 function stepOf(look) {
@@ -26,8 +39,12 @@ function stepOf(look) {
     look.get("opacity") !== "1" ||
     look.get("isolation") === "isolate" ||
     look.get("clip-path") !== "none" ||
+    look.mask !== "none" ||
+    look.blender === look ||
+    look.get("transform-style") === "preserve-3d" ||
     look.containsFixed;
-  if (isContext || look.position !== "static") return { level: +zIndex || 0, look, node, isContext };
+  if (isContext) return { level: depthOf(look) * LEVELS_PER_PIXEL + (+zIndex || 0), look, node, isContext };
+  if (look.position !== "static") return { level: 0, look, node };
   if (isItem || look.display.startsWith("inline-")) return { level: INLINE_LEVEL, look, node };
   return look.get("float") === "none" ? undefined : { level: FLOAT_LEVEL, look, node };
 }
@@ -81,6 +98,10 @@ function treeOrder(a, b) {
   while (first.parent && second.parent && first.parent !== second.parent) {
     if (first.depth >= second.depth) first = first.parent;
     else second = second.parent;
+  }
+  if (first !== second && /flex|grid/.test(first.parent?.display ?? "")) {
+    const [before, after] = [first, second].map((item) => (item.outOfFlow ? 0 : +item.get("order")));
+    if (before !== after) return before - after;
   }
   if (first.pseudo === "::before" || second.pseudo === "::after") return -1;
   if (first.pseudo === "::after" || second.pseudo === "::before") return 1;
