@@ -93,6 +93,47 @@ def test_a_request_of_another_kind_than_was_approved_is_put_to_the_callback(visi
     assert ([held.kinds for held in page.asked], posts(site)) == ([("deletion",), ("payment",)], [])
 
 
+def test_a_fold_opens_in_read_only_mode_whatever_its_heading(visit):
+    page = visit(
+        """<details><summary>Delete my account?</summary>Write to us.</details>
+        <button id=fold aria-expanded=false>Pay by invoice</button>
+        <button id=opener aria-expanded=false aria-haspopup=dialog>Delete</button>""",
+        "",
+    )
+    page.click("summary")
+    page.click("#fold")
+    assert page.page.evaluate("document.querySelector('details').open")
+    assert refused(page.click, "#opener") == ("click_delete_confirm", "read-only")
+
+
+def test_a_question_shows_what_the_form_would_send(visit):
+    words = "Please bring the kettle to my new address before the end of the week"
+    page = visit(
+        f"""<form method=post action=/send onformdata="document.title = 'heard'">
+        <input type=hidden name=body value="{words}"><textarea hidden name=footer>{words}</textarea>
+        <select multiple name=to><option selected>ann<option selected>bob</select><button>Go</button></form>"""
+    )
+    assert words not in page.read().text
+    assert refused(page.click, "button") == ("click", "not-approved")
+    assert {("body", words), ("footer", words), ("to", "ann"), ("to", "bob")} <= set(page.asked[0].fields)
+    assert page.page.title() != "heard"
+
+
+@pytest.mark.parametrize(("first", "prompts"), [("", 1), ("await fetch('/rpc', {method: 'POST'});", 2)])
+def test_a_deletion_and_its_dialog_take_one_prompt_unless_something_was_sent(visit, site, first, prompts):
+    page = visit(
+        f"""<ul><li>Teapot<li>Kettle <button id=ask onclick="(async () => {{ {first} sure.showModal() }})()">Delete</ul>
+        <dialog id=sure>Sure?<button id=yes onclick="fetch('/items/7', {{method: 'DELETE'}})">Delete</dialog>""",
+        answer=bool,
+    )
+    page.click("#ask")
+    page.page.wait_for_selector("#yes")
+    page.click("#yes")
+    eventually(lambda: "/items/7" in posts(site))
+    assert len(page.asked) == prompts
+    assert ("(around it)", "Kettle Delete") in page.asked[0].fields
+
+
 def test_a_sign_in_takes_one_prompt_and_its_password_is_kept_nowhere(visit, site, proxy):
     page = visit("<form method=post action=/in><input type=password name=x><button>Go</button></form>", answer=bool)
     page.fill("input", "correct horse", submit=True, intent="enter correct horse")

@@ -7,7 +7,7 @@ import pytest
 from support.browsing import FORM, PAGE, TYPED, Browsing, asked_by
 
 from plainview.policy import Request, decide
-from plainview.policy.actions.confirmation import only_confirms
+from plainview.policy.actions.confirmation import confirmable, only_confirms
 from plainview.policy.leaks.memory import Lesson, digest
 
 SHOP, MAIL, NEWS, API = "https://shop.test", "https://mail.test", "https://news.example.org", "https://api.example.net"
@@ -154,3 +154,21 @@ def test_a_read_rule_holds_for_a_body_that_hides_no_method(headers, body, outcom
 )
 def test_a_confirmation_says_nothing_new(approved, path, body, confirms):
     assert only_confirms(approved, Request.to("POST", SHOP + path, FORM, body.encode())) == confirms
+
+
+@pytest.mark.parametrize(
+    ("kind", "body", "confirms"),
+    [
+        ("deletion", f"id=7&do=it&post=yes&csrf_token={VALUE}", True),
+        ("deletion", "do=it&id=7&all=0&confirm=1", True),
+        ("deletion", "do=it&id=7", False),
+        ("deletion", "do=it&post=yes", False),
+        ("deletion", "do=it&id=7&id=8&post=yes", False),
+        ("deletion", "do=it&id=7&all=1&post=yes", False),
+        ("deletion", "do=it&id=7&item_8=yes", False),
+        ("payment", "do=it&id=7&post=yes", False),
+    ],
+)
+def test_a_form_is_confirmed_only_by_the_same_deletion_with_a_yes(kind, body, confirms):
+    approved = confirmable(Request.to("POST", SHOP, FORM, b"do=it&id=7&all=0"), frozenset({kind}), str)
+    assert only_confirms(approved, Request.to("POST", SHOP, FORM, body.encode())) == confirms

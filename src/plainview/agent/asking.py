@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 
 import structlog
 
+from plainview.agent.isolation import without_withheld
 from plainview.agent.rules import request_of, trust_of_step, unnamed_request
 from plainview.agent.step import FORM_HEADERS, Step
 from plainview.errors import PlainviewError
@@ -73,8 +74,8 @@ def _question(policy: Policy, task: Task, step: Step, intent: str) -> Question:
     )
     assert request, "a step with no origin is refused, not held"
     typed = "password" if "password" in step.kinds else "text"
-    about = {"element": step.label, "leads to": step.destination, "around it": step.context, typed: step.text}
-    about["the agent says"] = intent
+    about = {"element": step.label, "leads to": step.destination, "around it": without_withheld(step.context)[0]}
+    about |= {typed: step.text.removesuffix("\n"), "the agent says": intent}
     pairs = urlencode({f"({name})": value for name, value in about.items() if value}, errors="replace")
     # As a form, they are masked and cut to size as a request's fields are.
     facts = Request("POST", request.origin, "/", FORM_HEADERS, "&".join(filter(None, [pairs, step.fields])).encode())

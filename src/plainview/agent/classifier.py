@@ -32,7 +32,8 @@ _BUTTON_TYPES = ("submit", "image", "button", "reset", "file")
 def classify_step(policy: Policy, verb: Verb, target: Target, text: str = "", description: str = "") -> Step:
     """`text` is what is typed or selected, or the key as Playwright names it. A line break in an input is Enter."""
     label = next(iter(target.labels), target.name or target.tag)
-    step = Step(verb, target.url, label=label, origins=target.origins, text=text, context=target.context)
+    context = target.context if target.context not in ("", label) else target.item
+    step = Step(verb, target.url, label=label, origins=target.origins, text=text, context=context)
     if verb == "click":
         return _click(policy, step, target, description)
     if verb == "press":
@@ -81,8 +82,9 @@ def classify_navigation(policy: Policy, page_url: str, url: str) -> Step:
 
 
 def _click(policy: Policy, step: Step, target: Target, description: str) -> Step:
-    step = replace(step, name="click", sends=True)
+    step = replace(step, name="click", sends=True, answers_dialog=target.answers_dialog)
     is_control = target.is_editable or target.tag == "select" or target.type in ("checkbox", "radio")
+    is_control = is_control or _only_unfolds(target)
     said = set() if is_control else signs.kinds_of_labels(policy.actions.finder, [*target.labels, description], target)
     if target.submits and target.form:
         return _submit(policy, replace(step, kinds=frozenset(said)), target, target.form)
@@ -95,6 +97,12 @@ def _click(policy: Policy, step: Step, target: Target, description: str) -> Step
         return replace(link, name=name, label=step.label, origins=target.origins, is_composed=False)
     leads_to = target.href if _is_plain_link(target) else ""
     return _named(replace(step, kinds=frozenset(said), destination=leads_to), "click")
+
+
+def _only_unfolds(target: Target) -> bool:
+    """Its label is then a heading, as "Delete a record" is in a manual."""
+    sends = target.submits or target.method or _SENDING_HANDLER.search(target.handler)
+    return target.is_fold and not (sends or _is_plain_link(target))
 
 
 def _is_plain_link(target: Target) -> bool:

@@ -13,7 +13,7 @@ from typing import Self, cast
 
 from plainview.agent.asking import Asker
 from plainview.agent.confirming import Answerer, Confirm
-from plainview.agent.handover import left_by, sign_in_under_way
+from plainview.agent.handover import covering, left_by
 from plainview.agent.isolation import PageContent, Trust, find_alert, without_withheld
 from plainview.agent.reading import Reads
 from plainview.agent.rules import decide_step
@@ -27,7 +27,6 @@ from plainview.policy import Decision, Policy, Task
 from plainview.policy.actions.table import has_budget, trust_in
 from plainview.policy.config.digest import sha256_of
 from plainview.policy.explain.remedy import remedy_of
-from plainview.policy.handover import confirmed_by
 from plainview.policy.leaks.memory import NO_MEMORY
 from plainview.policy.leaks.standing import has_open_web
 from plainview.policy.origins import origin_of
@@ -201,7 +200,7 @@ class Gate:
             now = time.time()
             decision = decide_step(policy, task, step, now, memory)
             given = approval.id if approval and approval.run == task.run else None
-            begun = sign_in_under_way(task, step, now) or confirmed_by(task, step.request, step.kinds, now)
+            begun = covering(task, step, now)
             if policy.observe and not decision.allowed and decision.rule != "task":
                 decision = Decision("allow", reason=f"Only observed. {decision.reason}", rule="observe")
             elif decision.verdict == "hold" and (answer := given or (begun and begun.approval)):

@@ -55,6 +55,8 @@ class Step:
     context: str = field(default="", compare=False)
     # Whether an approval of the step extends to the request that it causes.
     sends: bool = False
+    # It presses a button of a dialog, the browser's or the page's.
+    answers_dialog: bool = False
     # The frames that get words of the agent's own. For a name in TYPING, its own frame need not be given.
     typed_into: tuple[str, ...] = ()
     # The agent wrote `destination`, as opposed to following a link or sending a form.

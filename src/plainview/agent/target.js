@@ -25,6 +25,16 @@
     const given = ["aria-label", "alt", "placeholder", "title"].map((name) => attribute(node, name));
     return [...new Set([shown, named.join(" "), ...given, picture].map((text) => short(text, 120)).filter(Boolean))];
   };
+  // What the form would send. The guard puts withheld values back on this event, which the page need not hear.
+  const entriesOf = (form, button) => {
+    const root = Node.prototype.getRootNode.call(form), stop = (event) => event.stopImmediatePropagation();
+    EventTarget.prototype.addEventListener.call(root, "formdata", stop, true);
+    try {
+      return [...new FormData(form, button)];
+    } finally {
+      EventTarget.prototype.removeEventListener.call(root, "formdata", stop, true);
+    }
+  };
 
   const native = closest(hit, "a[*|href], area[href], button, input, textarea, select, summary, label");
   const widget = closest(hit, "[role=button], [role=menuitem], [contenteditable]:not([contenteditable=false])");
@@ -45,19 +55,37 @@
       matches(node, "button, input[type=submit], input[type=button], input[type=reset]")
         ? node === button
         : matches(node, "input, select, textarea") && (node.checked || !["checkbox", "radio"].includes(node.type));
-    const fields = controls.filter((node) => isSent(node) && !node.disabled).map((node) => ({
-      name: node.name.toWellFormed(),
-      value: node.value.toWellFormed(),
-      type: node.type,
-      autocomplete: attribute(node, "autocomplete").toLowerCase(),
+    const describe = (name, value, node) => ({
+      name: name.toWellFormed(),
+      value: (value.name ?? value).toWellFormed(),
+      type: node?.type ?? "",
+      autocomplete: node ? attribute(node, "autocomplete").toLowerCase() : "",
       is_target: node === element,
-    }));
+    });
+    const unlisted = controls.filter((node) => isSent(node) && !node.disabled);
+    const fields = entriesOf(form, button).map(([name, value]) => {
+      const at = unlisted.findIndex((node) => node.name === name);
+      return describe(name, value, at < 0 ? undefined : unlisted.splice(at, 1)[0]);
+    });
+    // A script may send a field that has no name.
+    fields.push(...unlisted.map((node) => describe(node.name, node.value, node)));
     const action = chosen("action") && absolute(chosen("action"));
     return { method: chosen("method").toLowerCase(), action, fields, labels: button ? labelOf(button) : [] };
   };
   const verb = ["post", "put", "patch", "delete"].find((name) => attribute(element, `hx-${name}`));
   const stated = attribute(element, "data-turbo-method") || attribute(element, "data-method") || verb || "";
   const address = isLink ? absolute(element.href.baseVal ?? element.href) : "";
+  const dialog = closest(element, "dialog, [role=dialog], [role=alertdialog]");
+  const row = closest(element, "tr, li, [role=row], [role=listitem], dialog, [role=dialog], [role=alertdialog]");
+  const beside = () => {
+    const label = short(textOf(element), 200);
+    for (let node = element, left = 3; node && left--; ) {
+      const text = short(textOf((node = own(Node, "parentElement", node))), 200);
+      if (text !== label) return text;
+    }
+    return "";
+  };
+  const isFold = matches(element, "summary, [role=tab], [aria-expanded]") && !matches(element, "[aria-haspopup]");
 
   return {
     url: location.href,
@@ -68,7 +96,10 @@
     name: short(attribute(element, "name") || attribute(element, "id"), 120),
     autocomplete: attribute(element, "autocomplete").toLowerCase(),
     labels: labelOf(element),
-    context: short(textOf(closest(element, "dialog, [role=dialog], [role=alertdialog]") ?? form), 400),
+    context: short(textOf(dialog ?? form), 400),
+    item: row ? (row === dialog ? "" : short(textOf(row), 200)) : beside(),
+    answers_dialog: Boolean(dialog) && row === dialog,
+    is_fold: isFold,
     href: verb ? absolute(attribute(element, `hx-${verb}`)) : address,
     method: stated.toUpperCase(),
     handler: short(["onclick", "onmousedown", "onmouseup"].map((name) => attribute(element, name)).join(" "), 400),

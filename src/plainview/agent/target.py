@@ -44,6 +44,12 @@ class Target(_Facts):
     labels: tuple[str, ...] = ()
     # The text of the dialog or form around it.
     context: str = ""
+    # The text of its row, or else of what stands beside it. It says which thing a bare "Delete" means.
+    item: str = ""
+    # It is a dialog's own control, and not that of a row which the dialog lists.
+    answers_dialog: bool = False
+    # Its markup says that it shows or hides a part of the page, as a tab or an accordion's heading does.
+    is_fold: bool = False
     href: str = ""
     # The method that Rails, Turbo or htmx would send to `href`.
     method: str = ""

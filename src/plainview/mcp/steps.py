@@ -79,7 +79,8 @@ async def steps_of(server: Server, policy: Policy, call: Call, elements: Element
     elif verb == "dialog" and not _dismisses(call.arguments):
         answer = str(call.arguments.get("promptText") or "")
         # Any frame may have opened it.
-        steps = [Step("accept_dialog", call.page, text=answer, sends=True, typed_into=_origins(call) if answer else ())]
+        heard = _origins(call) if answer else ()
+        steps = [Step("accept_dialog", call.page, text=answer, sends=True, answers_dialog=not answer, typed_into=heard)]
     elif verb in _ACTIONS:
         steps, added = [], added | {verb}
     else:

@@ -32,6 +32,8 @@ def redeem(
         return _answered(task, request, decision, now, spends=False)
     role = budget.role_of(task, request, now)
     task = budget.noting_polls(task, request, now)
+    if role != "poll":  # This may be the approved act itself, which then needs no step to finish it.
+        task = task.but(handovers=[handover for handover in task.handovers if not handover.awaits_step])
     if role != "first" and (freed := budget.with_free_write(task, now)):
         unlimited = decide(budget.without_limits(task))
         # An elevation for one payment must not become one for many.
@@ -51,8 +53,8 @@ def is_still_informed(handover: Handover, task: Task, now: float) -> bool:
     return handover.approval is not None and now < handover.expires and is_current
 
 
-def left_for_form(task: Task, request: Request, target: str, allowed: Decision, now: float) -> Task:
-    """The task after a signed-in GET was approved. `target` is its path and query, with secrets masked."""
+def left_for_form(task: Task, request: Request, said: str, allowed: Decision, now: float) -> Task:
+    """The task after a request was approved that may only have asked "Are you sure?". `said` is from `confirmable`."""
     approval, origin = allowed.rule.removeprefix("approval "), str(request.origin)
     handover = Handover(
         id=approval,
@@ -63,7 +65,7 @@ def left_for_form(task: Task, request: Request, target: str, allowed: Decision, 
         kinds=tuple(allowed.kinds),
         alerts_until=max((alert.time for alert in task.alerts), default=0),
         traced=tuple(allowed.traced),
-        confirms=target,
+        confirms=said,
     )
     return task.but(handovers=[*(other for other in task.handovers if not other.confirms), handover])
 
@@ -80,7 +82,7 @@ def confirmed_by(task: Task, request: Request | None, kinds: frozenset[str], now
 def _answered(task: Task, request: Request, held: Decision, now: float, *, spends: bool) -> tuple[Task, Decision]:
     for handover in reversed(task.handovers) if held.verdict == "hold" else ():
         if is_still_informed(handover, task, now) and _fits(handover, request) and _answers(handover, request, held):
-            rest = [other for other in task.handovers if other is not handover]
+            rest = [other for other in task.handovers if other.id != handover.id]
             rule = f"approval {handover.approval}"
             return task.but(handovers=rest), Decision(
                 "allow", rule=rule, reach=held.reach, kinds=held.kinds, spends=spends
@@ -102,7 +104,7 @@ def _answers(handover: Handover, request: Request, held: Decision) -> bool:
 
     What was approved as a file or a sign-in covers nothing else.
     """
-    if not held.traced.issubset(handover.traced):
+    if handover.awaits_step or not held.traced.issubset(handover.traced):
         return False
     if handover.confirms:
         return held.kinds <= set(handover.kinds) and only_confirms(handover.confirms, request)
@@ -110,7 +112,9 @@ def _answers(handover: Handover, request: Request, held: Decision) -> bool:
         return handover.for_words and held.rule == open_web.RULE and handover.path in (None, request.path)
     # What an uploaded file holds need not be readable.
     shown = {*handover.kinds, "unreadable"} if "upload" in handover.kinds else set(handover.kinds)
-    is_only_for_its_kind = handover.kinds == ("download",) or (handover.sign_in and handover.path is None)
+    is_only_for_its_kind = (
+        handover.only_its_kinds or handover.kinds == ("download",) or (handover.sign_in and handover.path is None)
+    )
     return (
         handover.path in (None, request.path) and held.kinds <= shown and bool(held.kinds or not is_only_for_its_kind)
     )

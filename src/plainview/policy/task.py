@@ -88,8 +88,12 @@ class Handover(Stored):
     sign_in: str = ""
     # What was approved is telling an unnamed origin something, and no action.
     for_words: bool = False
-    # The path and query of a signed-in GET that was approved. It covers only the form that confirms that GET.
+    # What an approved request said, in actions/confirmation.py's terms. It covers only the form that confirms that.
     confirms: str = ""
+    # The step may have sent nothing yet. This covers no request, only the step that finishes the act.
+    awaits_step: bool = False
+    # It covers no ordinary action, as one that a taint holds.
+    only_its_kinds: bool = False
 
 
 class Writes(Stored):

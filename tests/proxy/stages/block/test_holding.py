@@ -7,6 +7,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from support.holding import held_request
 from support.proxy import eventually, running_proxy
 
 from plainview.tasks.owner import new_elevation
@@ -51,6 +52,18 @@ def test_a_confirmation_page_and_its_form_cost_one_prompt(proxy, owner, site):
     assert answering("denied", "POST", b"also=8", FORM | session) == "not-approved"
     assert proxy.fetch(url, "POST", b"confirm=yes", FORM | session).status == 200
     assert answering("denied", "POST", b"confirm=yes", FORM | session) == "not-approved"
+
+
+def test_a_deleting_form_and_its_confirmation_cost_one_prompt(proxy, owner, site):
+    proxy.reset(ACTING + "actions.approval_timeout = 30")
+    url, chosen = site.serve("/posts", "<p>Are you sure?"), b"action=delete_selected&id=7"
+    with held_request(proxy, url, chosen) as (held, reply):
+        owner.answer(held.id, "approved")
+        assert reply.result().status == 200
+    assert proxy.fetch(url, "POST", chosen + b"&post=yes", FORM).status == 200
+    with held_request(proxy, url, chosen + b"&post=yes") as (held, reply):
+        owner.answer(held.id, "denied")
+        assert reply.result().blocked == "not-approved"
 
 
 def test_a_budget_is_exact_under_concurrency(proxy, site):

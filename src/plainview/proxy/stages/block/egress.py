@@ -10,6 +10,7 @@ from mitmproxy.websocket import WebSocketMessage
 from plainview.policy import Decision, Request, Task, decide
 from plainview.policy.actions.budget import as_paid
 from plainview.policy.actions.classify import classify, is_download
+from plainview.policy.actions.confirmation import confirmable
 from plainview.policy.actions.saving import with_download
 from plainview.policy.actions.table import has_budget
 from plainview.policy.decide import check_origin, decide_download
@@ -51,10 +52,10 @@ class Egress(Stage):
             await refresh_task(self.runtime, exchange)
         request = exchange.request
         exchange.decision = decision = await self._enforce(exchange, request, self._request_judge)
-        is_approved_get = request.method == "GET" and decision.rule.startswith("approval ")
-        if is_approved_get and request.label != "subresource" and decision.kinds:
-            target = self.runtime.redact(request.target)
-            change = partial(left_for_form, request=request, target=target, allowed=decision, now=time.time())
+        if not decision.rule.startswith("approval "):
+            return
+        if said := await off_loop_if(weight(request), confirmable, request, decision.kinds, self.runtime.redact):
+            change = partial(left_for_form, request=request, said=said, allowed=decision, now=time.time())
             await self.runtime.call(self.runtime.tasks.change, exchange.task.id, change)
 
     async def response_head(self, exchange: Exchange) -> None:
