@@ -7,12 +7,15 @@ import shutil
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 from support.holding import FORM, held_request
-from support.proxy import running_proxy
+from support.proxy import eventually, running_proxy
 from support.site import Site
 from support.valkey import Valkey
+from support.websocket import websocket_endpoint
 from typer.testing import CliRunner
+from websockets.sync.client import connect
 
 from plainview.agent import Gate, Step
+from plainview.audit.why.account import MAX_STEPS
 from plainview.cli import build_app
 from plainview.errors import PlainviewError
 
@@ -74,6 +77,19 @@ def test_a_pages_text_stays_text_and_a_password_is_not_shown(incident, tmp_path)
     why(incident[0], "--html", tmp_path / "why.html")
     page = LexborHTMLParser((tmp_path / "why.html").read_text())
     assert not page.css("script, [src], [href]") and "<script>alert(1)" in page.css_first(".page").text()
+
+
+def test_a_message_is_told_with_the_approved_step_that_sent_it(site):
+    url, heard = websocket_endpoint(site, "/live")
+    with running_proxy(policy=POLICY) as proxy, Gate(proxy.state_dir, confirm=bool) as gate:
+        gate.check(Step("click_delete_confirm", site.url, frozenset({"deletion"}), label="Delete", sends=True))
+        for _ in range(MAX_STEPS):
+            gate.check(Step("read", site.url))
+        with connect(url, proxy=f"http://127.0.0.1:{proxy.port}") as socket:
+            socket.send('{"listener": 15}')
+            eventually(lambda: heard)
+        told = why([proxy])
+    assert told.startswith("Sent: MESSAGE") and "“Delete”" in told and "the step before it was approved" in told
 
 
 def test_a_refusal_is_explained_and_lost_evidence_is_said_to_be(site):

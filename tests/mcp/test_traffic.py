@@ -42,6 +42,18 @@ def test_withheld_text_is_told_of_only_if_it_is_an_alert(risk, treatment, told):
     assert bool(outcome_of([event], [PAGE], failed=False, acted=False).flagged) == told
 
 
+def test_an_origin_that_gave_no_answer_is_not_called_a_refusal():
+    event = {"event": "origin unreachable", "url": "https://cdn.example/a.js", "reason": "It is down."}
+    note = outcome_of([event], [PAGE], failed=False, acted=False).note
+    assert "no answer from https://cdn.example" in note and "refused" not in note
+
+
+@pytest.mark.parametrize(("url", "told"), [(PAGE, True), ("https://tracker.example/t", False)])
+def test_the_agent_is_told_how_to_ask_for_a_page_that_loads_by_post(url, told):
+    note = outcome_of([refused("POST", url, "read-only")], [PAGE], failed=False, acted=False).note
+    assert ("plainview_request_access" in note) == told
+
+
 def test_a_refused_robots_txt_explains_a_failed_fetch():
     outcome = outcome_of([refused("GET", "https://www.shop.example/robots.txt")], [PAGE], failed=True, acted=False)
     assert "(low-trust): No." in outcome.refusal

@@ -8,6 +8,7 @@ from typing import Any
 
 from plainview.content.flag.relayed import is_worth_telling
 from plainview.content.wording import NO_WAY_AROUND, NOT_SENT, SENT
+from plainview.mcp.asking import access
 from plainview.policy.decision import REFUSED_AS_ACTIONS
 from plainview.policy.origins import origin_of
 from plainview.policy.urls.sites import site_of_url
@@ -15,6 +16,7 @@ from plainview.terminal import printable
 
 MAX_KEPT = 1000
 MAX_TOLD = 3
+_ASK_TO_ACT = f" If the user's job needs that part, call `{access.NAME}` with `act`, and load the page again."
 
 type Event = dict[str, Any]
 
@@ -65,16 +67,19 @@ def outcome_of(
     own = list(filter(is_own, refused))
     if failed and not own:
         own = [event for event in refused if site_of_url(event["url"]) in sites] or refused
-    others = [event for event in refused if event not in own]
+    others = [event for event in refused if event not in own and event["event"] != "origin unreachable"]
+    unreached = [event for event in refused if event not in own and event["event"] == "origin unreachable"]
     answered = {event["url"] for event in refused}
     notes = [_held(event, pending) for event in events if event["event"] == "held" and event["url"] not in answered]
     if others:
-        origins_named = list(dict.fromkeys(_origin(event) for event in others))
-        more = " and others" if len(origins_named) > MAX_TOLD else ""
+        # Some applications fetch all that they show by POST or over a socket.
+        is_own_action = any(one.get("code") == "read-only" and site_of_url(one["url"]) in sites for one in others)
         notes.append(
-            f"plainview refused {len(others)} of the page's own requests, to {', '.join(origins_named[:MAX_TOLD])}"
-            f"{more}, so a part of it may be missing. `plainview audit show --blocked` tells the owner why."
+            f"plainview refused {len(others)} of the page's own requests, to {_origins(others)}, so a part of it may "
+            f"be missing. `plainview audit show --blocked` tells the owner why.{_ASK_TO_ACT if is_own_action else ''}"
         )
+    if unreached:
+        notes.append(f"{len(unreached)} of the page's own requests got no answer from {_origins(unreached)}.")
     findings = (finding for event in events for finding in event.get("findings", ()))
     flagged = [(one["risk"], one["rules"]) for one in findings if is_worth_telling(one["risk"], one["treatment"])]
     return Outcome("\n".join(list(dict.fromkeys(map(_refusal, own)))[:MAX_TOLD]), "\n".join(notes[-MAX_TOLD:]), flagged)
@@ -84,8 +89,10 @@ def _refusal(event: Event) -> str:
     if event["event"] == "origin unreachable":
         return f"plainview could not reach {_origin(event)}: {printable(event['reason'], 300)}"
     remedy = f" For the owner: {event['remedy']}" if event.get("remedy") else ""
+    # A message on a socket is logged with its handshake's method.
+    what = "request" if event["method"] == "GET" else f"{printable(event['method'], 16)} request"
     return (
-        f"plainview refused a {printable(event['method'], 16)} request to {_origin(event)} ({event.get('code')}): "
+        f"plainview refused a {what} to {_origin(event)} ({event.get('code')}): "
         f"{event.get('reason')} {SENT if event.get('sent') else NOT_SENT} "
         f"{event.get('advice') or NO_WAY_AROUND}{remedy}"
     )
@@ -99,6 +106,11 @@ def _held(event: Event, pending: Collection[str]) -> str:
         f"plainview is holding a request to {_origin(event)} for its owner: {event['reason']} "
         f"Don't repeat the step. For the owner: {event['remedy']}"
     )
+
+
+def _origins(events: Sequence[Event]) -> str:
+    named = list(dict.fromkeys(map(_origin, events)))
+    return ", ".join(named[:MAX_TOLD]) + (" and others" if len(named) > MAX_TOLD else "")
 
 
 def _origin(event: Event) -> str:

@@ -37,7 +37,7 @@ def record_exchange(runtime: Runtime, exchange: Exchange) -> None:
     runtime.audit.append(
         "request", **fields, **refusal_evidence(runtime, exchange, exchange.decision, exchange.request)
     )
-    if exchange.failure and exchange.answered:
+    if exchange.failure and exchange.answered and not exchange.abandoned:
         log.warning("origin unreachable", url=exchange.request.url, reason=exchange.failure)
     elif exchange.findings or (exchange.decision and exchange.refused and not exchange.decision.quiet):
         # The client need not wait for this line.

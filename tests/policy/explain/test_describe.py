@@ -1,6 +1,7 @@
 """A person sees what they approve, less its secrets, and is told of anything that is left out."""
 
 import json
+from dataclasses import replace
 
 from plainview.policy import Request
 from plainview.policy.config.kinds import Kind
@@ -24,6 +25,12 @@ def test_secrets_are_masked_and_the_rest_is_shown():
         "newPassword": "•••• (5 characters)",
         "to[0]": "a@example.test",
     }
+
+
+def test_a_message_comes_before_its_sockets_query_and_without_the_handshake():
+    handshake = Request.to("GET", "https://a.example/ws?room=7", {"Upgrade": "websocket", "Sec-WebSocket-Key": "k"})
+    message = replace(handshake, body=b'{"say": "hello"}', is_message=True)
+    assert describe(message, frozenset()).fields == (("say", "hello"), ("?room", "7"))
 
 
 def test_secrets_inside_text_are_masked():

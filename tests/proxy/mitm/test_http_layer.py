@@ -3,9 +3,11 @@
 import gzip
 import http.client
 import random
+import socket
 import threading
 
 import pytest
+from support.proxy import eventually
 
 from plainview.content.limits import MAX_BODY_BYTES
 
@@ -61,6 +63,15 @@ def test_an_endless_page_is_refused_and_the_proxy_goes_on(proxy, site):
 def test_a_body_that_cannot_be_decoded_is_refused(proxy, site, body, code):
     reply = proxy.fetch(site.serve("/", body, {"Content-Encoding": "gzip"}))
     assert reply.blocked == code and "heron" not in reply.text
+
+
+def test_an_origin_is_not_blamed_for_a_client_that_left(proxy, site):
+    url = f"{site.url}/left"
+    with socket.create_connection(("127.0.0.1", proxy.port)) as client:
+        # The request is kept back, and arrives together with the end of its connection.
+        client.sendall(f"GET {url} HTTP/1.1\r\nHost: {site.url[7:]}\r\n\r\n".encode(), socket.MSG_MORE)
+    (entry,) = eventually(lambda: [entry for entry in proxy.audit("request") if entry["url"] == url])
+    assert "origin" not in entry["error"]
 
 
 def test_early_hints_do_not_stall_the_page(proxy, site):

@@ -16,12 +16,13 @@ from plainview.audit.selection import replica_names
 from plainview.audit.settings import AuditSettings
 from plainview.detect.values import NOTE_RISK
 from plainview.errors import PlainviewError
+from plainview.policy.config.path_rules import MESSAGE
 
 MAX_STEPS = 5
 _MAX_FLAGGED = 20
 _MAX_ANSWERS = 1000
 _FACTS = ("task", "replica", "seq", "time", "method", "url", "kinds", "rule", "code", "reason", "summary", "sent")
-_STEP_FACTS = ("time", "action", "target", "url", "destination", "intent", "outcome")
+_STEP_FACTS = ("time", "action", "target", "url", "destination", "intent", "outcome", "approval")
 _GONE = "are no longer kept, or have been changed"
 
 type Account = dict[str, Any]
@@ -49,6 +50,8 @@ def account_of(state_dirs: Sequence[Path], wanted: str | None = None, task: str 
     account |= {name: subject[name] for name in _FACTS if subject.get(name)}
     if subject["event"] == "step":
         account |= {"method": subject.get("action"), "url": subject.get("destination") or subject.get("url")}
+    if subject.get("message"):
+        account["method"] = MESSAGE
     if len(folders) == 1:
         del account["replica"]
     if subject["event"] == "action" and around.ending:
@@ -142,8 +145,9 @@ class _Surroundings:
         if entry["event"] == "task-started":
             self.steps.clear()
             self.flagged.clear()
-        elif entry["event"] == "step":
-            self.steps.append({name: entry[name] for name in _STEP_FACTS if entry.get(name)})
+        elif entry["event"] == "step" and (entry.get("action") != "read" or is_refusal(entry)):
+            facts = entry | {"approval": _approval_id(entry)}
+            self.steps.append({name: facts[name] for name in _STEP_FACTS if facts.get(name)})
         for finding in entry.get("findings", ()):
             if risk_of(finding) >= NOTE_RISK:
                 self.flagged.append({"time": entry["time"], "url": entry.get("url", ""), **finding})

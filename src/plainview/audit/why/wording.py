@@ -40,7 +40,7 @@ def rows(account: Account) -> list[Row]:
         ("kinds", [", ".join(account.get("kinds", ()))]),
         ("fields", [f"{field['name']} = {field['value']}" for field in account["fields"]]),
         ("traced", [source_line(source) for source in account["sources"]]),
-        ("approval", _approval(account["approval"]) if account["approval"] else ["nobody was asked"]),
+        ("approval", _approval(account["approval"]) if account["approval"] else [_unasked(account["steps"])]),
         ("steps", [_step(step) for step in account["steps"]]),
         ("flagged", [f"risk {one['risk']}/10 at {one['url']}: “{one.get('text', '')}”" for one in account["flagged"]]),
         ("policy", [policy and f"sha256 {policy['sha256']}"]),
@@ -92,6 +92,14 @@ def _approval(approval: dict[str, Any]) -> list[str]:
     return [asked, f"{approval['answer']} at {when(approval['answered'])}{how}"]
 
 
+def _unasked(steps: list[dict[str, Any]]) -> str:
+    """A button can be sensitive where the request that it sends shows no sign of that."""
+    if steps and "approval" in steps[-1]:
+        return f"nobody was asked about the request itself; the step before it was approved as {steps[-1]['approval']}"
+    return "nobody was asked"
+
+
 def _step(step: dict[str, Any]) -> str:
     intent = f", saying “{step['intent']}”" if "intent" in step else ""
-    return f"{step_line(step)}{intent}{' (refused)' if step.get('outcome') == 'refused' else ''}"
+    answer = " (refused)" if step.get("outcome") == "refused" else " (approved)" if "approval" in step else ""
+    return f"{step_line(step)}{intent}{answer}"

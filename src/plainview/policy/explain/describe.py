@@ -48,8 +48,10 @@ def describe(
 ) -> Description:
     """`own_kinds` is the policy's `actions.sensitive`. A read is held only for its address."""
     reading, body = ParsedRequest(request), read_body(request, _MAX_BODY_BYTES)
-    fields = [(f"header {name}", value) for name, value in telling_headers(request) if name != "content-type"]
-    fields += [(f"?{name}", value) for name, value in reading.query.fields] + body.fields
+    headers = [(f"header {name}", value) for name, value in telling_headers(request) if name != "content-type"]
+    query = [(f"?{name}", value) for name, value in reading.query.fields]
+    # A message's headers are those of its handshake, which was judged and sent before.
+    fields = body.fields + query if request.is_message else headers + query + body.fields
     shown, is_cut = _within_limits([_masked(name, value) for name, value in fields if name != "<>"])
     summary = _summary(reading, kinds, own_kinds or {}, is_read)
     if body.unreadable:

@@ -45,6 +45,8 @@ from plainview.proxy.mitm.hooks import (
 )
 from plainview.proxy.routing import route_of
 
+# How mitmproxy ends a connection attempt whose client has gone.
+_CLIENT_LEFT = "client disconnected"
 _JOINED_BYTES = 64 << 10
 # A filter gets this much of a compressed stream at a time, since it may inflate a thousandfold.
 _CODED_SLICE_BYTES = 8 << 10
@@ -208,6 +210,9 @@ class InspectedStream(BoundedStream):
             if (yield from self.make_server_connection()):
                 yield SendHttp(RequestHeaders(self.stream_id, self.flow.request, True), self.context.server)
                 yield SendHttp(RequestEndOfMessage(self.stream_id), self.context.server)
+        elif event.code is ErrorCode.CONNECT_FAILED and event.message == _CLIENT_LEFT:
+            exchange.abandoned = True
+            yield from self._fail("The client left before the request could be sent.", hang_up=False)
         else:
             yield from self._fail(_failure(event, exchange.unreachable_advice), hang_up=False)
 
