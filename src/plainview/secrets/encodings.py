@@ -59,12 +59,13 @@ def readings(data: bytes) -> Iterator[tuple[bytes, Callable[[int], int]]]:
 def decoded_runs(text: bytes, shortest_base64: int, shortest_hex: int) -> bytes:
     """What each stretch that could be base64 or hex decodes to, from every starting point."""
     pieces = []
-    for run in re.findall(rb"[A-Za-z0-9+/_-]{%d,}" % shortest_base64, text):
+    hex_run = re.compile(rb"[0-9A-Fa-f]{%d,}" % shortest_hex)
+    for run in dict.fromkeys(re.findall(rb"[A-Za-z0-9+/_-]{%d,}" % shortest_base64, text)):
         standard = run.translate(_STANDARD_ALPHABET)
         for lead in range(4):
             whole = standard[lead : -1 if (len(run) - lead) % 4 == 1 else None]
             pieces.append(binascii.a2b_base64(whole + b"=" * (-len(whole) % 4)))
-        for digits in re.findall(rb"[0-9A-Fa-f]{%d,}" % shortest_hex, run) if len(run) >= shortest_hex else ():
+        for digits in hex_run.findall(run) if len(run) >= shortest_hex else ():
             pieces += [binascii.a2b_hex(digits[lead : len(digits) - (len(digits) - lead) % 2]) for lead in (0, 1)]
     return b"\0".join(pieces)
 

@@ -9,10 +9,12 @@ from plainview.secrets.encodings import decoded_runs, readings
 
 # Of all that a task has spelled. Past it, every host counts as spelled.
 MAX_CHARACTERS = 1 << 20
-_NAME = re.compile(rb"(?<![a-z0-9_.-])[a-z0-9_-]*+\.[a-z0-9_.-]++")
-_ENDING = re.compile(rb"\.(?:[a-z]{2}|\d{1,3}\.\d{1,3}\.\d)")
+# Lowers a text, and turns whatever can't be in a name into spaces.
+_AS_NAMES = re.sub(rb"[^a-z0-9_.-]", b" ", bytes(range(256)).lower())
+_ENDING = re.compile(rb"\.(?:[a-z]{2}|\d{1,3}\.\d{1,3}\.\d)[^ ]*+")
 # Enough for a name of six letters.
 _SHORTEST_BASE64, _SHORTEST_HEX = 8, 12
+_SLASH, _BACKSLASH = b"/\\"
 _ANYWHERE = "https://unknown.invalid/"
 
 
@@ -65,7 +67,7 @@ def names_in(data: bytes) -> list[str]:
     """Whatever could be a host name, in any encoding that the leak check reads."""
     names: dict[str, None] = {}
     for text in _decodings(data):
-        names |= {name.decode(): None for name in _NAME.findall(text.lower()) if _ENDING.search(name)}
+        names |= dict.fromkeys(_dotted_names(text))
         names |= dict.fromkeys(_hosts_of_urls(text))
     return list(names)
 
@@ -81,8 +83,16 @@ def _decodings(data: bytes) -> Iterator[bytes]:
         yield from (inner for inner, _ in readings(decoded_runs(reading, _SHORTEST_BASE64, _SHORTEST_HEX)))
 
 
+def _dotted_names(text: bytes) -> Iterator[str]:
+    """It starts from the dots, which are far quicker to find than the starts of words."""
+    names = text.translate(_AS_NAMES)
+    for ending in _ENDING.finditer(names):
+        yield names[names.rfind(b" ", 0, ending.start()) + 1 : ending.end()].decode()
+
+
 def _hosts_of_urls(text: bytes) -> Iterator[str]:
     """One host has many spellings: in another script, or an address as a single number."""
     if b"//" in text:
-        plain = text.decode(errors="replace").replace("&", " ").replace("\0", " ")
+        words = text.replace(b"&", b" ").replace(b"\0", b" ").split()
+        plain = b" ".join(word for word in words if _SLASH in word or _BACKSLASH in word).decode(errors="replace")
         yield from (found.origin.host for found in url_extraction.in_text(plain, _ANYWHERE))
