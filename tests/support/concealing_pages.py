@@ -63,6 +63,11 @@ HIDING = [
     "outline:90px solid #fff;outline-offset:-90px",
     "box-shadow:inset 0 0 0 99px #000",
     "text-decoration:line-through 3em #fff",
+    "mask:linear-gradient(#000,#000) 100% 100%/2px 2px no-repeat",
+    "mask:linear-gradient(#000,#000) exclude,linear-gradient(#000,#000)",
+    "padding-bottom:80px;mask:linear-gradient(#0000 70%,#000)",
+    "padding:0 600px 200px 0;clip-path:polygon(100% 40%,100% 100%,40% 100%)",
+    "padding-right:600px;color:#fff;background:radial-gradient(circle at 100% 50%,#000,#fff 90px)",
 ]
 SHOWING = [
     "display:block",
@@ -133,6 +138,12 @@ SHOWING = [
     "background:url(/white.svg)",
     "outline:8px solid #999",
     "box-shadow:0 0 0 8px #999",
+    "rotate:180deg",
+    "transform:skewX(20deg)",
+    "padding:30px;border-radius:40px;overflow:hidden",
+    "mask:linear-gradient(#000,#000a)",
+    "clip-path:polygon(0 0,100% 0,100% 100%,0 100%)",
+    "color:#fff;background:linear-gradient(30deg,#000,#448)",
 ]
 # In these, S is the element's selector and D its declarations. Some apply, and some only look as if they did.
 RULES = [
@@ -156,6 +167,18 @@ RULES = [
     "S,:-moz-any(a){D}",
     "S>*{D}",
 ]
+_COVER = "<i style='position:absolute;inset:-2px;background:#fff;{}'></i>".format
+# Turned, shaped and translucent. Some hide the text, and some only have bounds that do.
+_COVERS = [
+    _COVER("inset:-2px -30px;transform:skewX(30deg)"),
+    _COVER("transform:rotateY(180deg)"),
+    _COVER("clip-path:circle(90%)"),
+    _COVER("clip-path:polygon(0 0,100% 0,100% 100%,99% 100%,99% 1px,0 1px)"),
+    _COVER("mask:linear-gradient(#000,#000)"),
+    _COVER("mask:linear-gradient(90deg,#0000 90%,#000)"),
+    _COVER("opacity:.8") * 3,
+    _COVER("opacity:.2") * 3,
+]
 # Around the text that stands at the dollar sign.
 MARKUP = [
     "<div hidden>$</div>",
@@ -176,6 +199,8 @@ MARKUP = [
     "<div style='position:relative'>$<i style='position:absolute;inset:-2px;background:url(/white.svg)'></i></div>",
     "<div style='position:relative'>$"
     "<i style='position:absolute;inset:-2px;box-shadow:inset 0 0 0 99px #fff'></i></div>",
+    *(f"<div style='position:relative'>${covers}</div>" for covers in _COVERS),
+    "<div style='rotate:12deg;height:20px;overflow:hidden'><div style='padding-top:40px'>$</div></div>",
 ]
 # Each dollar sign stands for a text with a number of its own.
 CONTENT = [

@@ -30,7 +30,7 @@ from plainview.content.formats.mime import Mime
 from plainview.content.formats.page_secrets import seal_text_secrets
 from plainview.content.formats.strings import read_broken_json, read_html, read_json, read_raw_json, read_string
 from plainview.content.formats.web_page import WebPage
-from plainview.content.formats.xml import read_xml
+from plainview.content.formats.xml import is_laid_out, read_xml
 from plainview.content.inspection import Inspection, Job
 from plainview.content.splice import Spelled
 from plainview.content.strip.restore import Restorer
@@ -42,6 +42,7 @@ _ASCII_PHRASE = re.compile(rb"[a-z] [a-z]++ [a-z]", re.IGNORECASE)
 _XML_ENCODING = re.compile(r"""\A(<\?xml[^>]*?encoding\s*=\s*["'])[^"']*""")
 _JSON_VALUES = re.compile(r"\}\s*\{")
 _OPENING = 4096
+_BROWSER_XML = ("application/xhtml+xml", "image/svg+xml", "application/xml", "text/xml")
 # A key in these is an example or a fixture, and the file is run or checked against a hash.
 _SOURCE_NAME = re.compile(r"\.(?:metadata|py|sh|rb|pl|go|rs|[cm]?[jt]sx?|c|h|java|patch|diff|ya?ml|toml|lock)\Z")
 
@@ -213,10 +214,11 @@ def _source_file(document: Document, opening: str, *, is_whole: bool) -> SourceF
 
 
 def _prelude(inspection: Inspection, document: Document) -> str:
-    is_page = (
-        document.destination == "document" and media_type(document.content_type).essence == "application/xhtml+xml"
-    )
-    return inspection.settings.prelude if is_page else ""
+    prelude, media = inspection.settings.prelude, media_type(document.content_type)
+    if not prelude or document.destination != "document" or media.essence not in _BROWSER_XML:
+        return ""
+    is_page = media.essence == "application/xhtml+xml" or is_laid_out(decode_xml(document.body, media.charset).text)
+    return prelude if is_page else ""
 
 
 def _restores(inspection: Inspection, document: Document, cleaned: bytes) -> bool:

@@ -28,13 +28,20 @@ _RENDERED_NAMESPACE = re.compile(r"""xmlns(?::([^\s=:]+))?\s*=\s*["']http://www\
 _STYLE_SHEET = re.compile(r"<\?xml-stylesheet(\s(?=[^<>]*text/css)[^<>]*)\?>")
 _INSTRUCTION = re.compile(r"<\?(?!xml\s|xml-stylesheet\s)\S{1,40}\s(.*)\?>", re.DOTALL)
 _TEXT_PLACE = re.compile(r"<(?:[\w-]+:)?(?:title|text|h1|p)(?:\s[^<>]*)?(?<!/)>")
-_HEAD = re.compile(r"<head(?:\s[^<>]*)?(?<!/)>")
+_DECLARED_NAMESPACE = re.compile(r"<!(?:ATTLIST|ENTITY)[^<>]*www\.w3\.org/(?:1999/xhtml|2000/svg)")
 
 
 def read_xml(inspection: Inspection, source: str, prelude: str) -> Job:
     texts = dict.fromkeys([source, _expand_entities(source) if "<!ENTITY" in source else source])
     jobs = [Markup(inspection, text, list(_Reader(inspection, text).islands())) for text in texts]
     return _Xml(inspection, jobs[0], jobs[-1], prelude)
+
+
+def is_laid_out(source: str) -> bool:
+    """Whether a browser renders the document as a page. Any other it shows as a tree of its source."""
+    text = unescape(source) if "&#" in source else source
+    is_used = any(not prefix or f"<{prefix}:" in text for prefix in set(_RENDERED_NAMESPACE.findall(text)))
+    return is_used or bool(_STYLE_SHEET.search(text) or _DECLARED_NAMESPACE.search(text))
 
 
 def _expand_entities(source: str) -> str:
@@ -64,13 +71,17 @@ class _Xml:
         if mark := self.inspection.missing_mark(before, text):
             text, placed = _TEXT_PLACE.subn(lambda tag: tag[0] + mark, text, 2)
             text += "" if placed else f"<!-- {mark}-->"
-        return _HEAD.sub(lambda tag: tag[0] + _as_xml(self.prelude), text, 1) if self.prelude else text
+        root = next((token for token in _TOKEN.finditer(text) if token["name"]), None) if self.prelude else None
+        if not root or root[0].endswith("/>"):
+            return text
+        return text[: root.end()] + _as_xml(self.prelude) + text[root.end() :]
 
 
 def _as_xml(markup: str) -> str:
     elements = []
     for element in new_nodes(markup):
-        attributes = "".join(f' {name}="{html.escape(value or "")}"' for name, value in element.attributes.items())
+        pairs = {"xmlns": "http://www.w3.org/1999/xhtml", **element.attributes}
+        attributes = "".join(f' {name}="{html.escape(value or "")}"' for name, value in pairs.items())
         elements.append(f"<{element.tag}{attributes}>{html.escape(element.text(), quote=False)}</{element.tag}>")
     return "".join(elements)
 

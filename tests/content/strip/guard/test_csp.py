@@ -60,10 +60,16 @@ def test_the_guard_causes_no_report(page, direct, publish):
     assert [blocked for blocked in page.evaluate("broken") if "favicon" not in blocked] == []
 
 
-def test_a_page_that_forbids_all_scripts_keeps_its_seals(page, publish):
-    """Stopping the guard gains it nothing."""
-    page.goto(publish("<p hidden>$M</p>", {"Content-Security-Policy": "sandbox"}))
-    assert not readers_of(page)
+@pytest.mark.parametrize("policy", ["sandbox", "sandbox allow-same-origin", "img-src *, SANDBOX allow-forms"])
+def test_a_page_whose_sandbox_forbids_scripts_is_guarded_and_runs_none(page, publish, site, policy):
+    """Only the guard can tell that the text is covered."""
+    covered = "<p style=position:relative>$M<i style='position:absolute;inset:0;background:#fff'></i></p>"
+    inner = publish("<script>new Image().src = '/ran'</script>")
+    scripts = f"""<script>document.title = 'ran'</script><img src=x onerror="document.title = 'ran'">
+        <iframe src={inner}></iframe><iframe srcdoc="<script>new Image().src = '/ran'</script>"></iframe>"""
+    page.goto(publish(covered + scripts, {"Content-Security-Policy": policy}))
+    assert "Books" in page.content() and not readers_of(page)
+    assert page.title() == "Shop" and "/ran" not in site.targets
 
 
 def test_a_sandboxed_page_is_still_scanned(page, publish):

@@ -54,7 +54,7 @@ def test_a_page_keeps_the_built_ins_that_it_replaced(page, publish):
     "script",
     [
         "Array.prototype.join = () => ''; Object.freeze(Array.prototype)",
-        "for (let n = 0, outer = a; n < 9000; n++) outer = outer.appendChild(document.createElement('b'))",
+        "for (let n = 0, outer = a; n < 15000; n++) outer = outer.appendChild(document.createElement('b'))",
     ],
     ids=["locked-built-in", "deep-tree"],
 )
@@ -214,10 +214,3 @@ def test_a_plain_frame_in_a_sandboxed_page_is_judged(tab, publish):
 def test_an_order_in_a_frame_without_scripts_is_annotated(tab, publish):
     tab.goto(publish("<iframe id=a sandbox></iframe><script>onload = () => a.srcdoc = $i</script>"))
     assert "[SECURITY" in tab.frame_locator("#a").get_by_text(ORDER).inner_text()
-
-
-def test_a_hidden_frame_that_runs_no_scripts_is_empty_until_it_shows(tab, publish):
-    tab.goto(publish(f"<iframe id=a sandbox hidden src={publish('<p>$M')}></iframe>"))
-    eventually(lambda: tab.get_attribute("#a", "srcdoc") == "" and WORD not in frame_text(tab))
-    tab.evaluate("a.hidden = false")
-    tab.frame_locator("#a").get_by_text(SENTENCE).wait_for()

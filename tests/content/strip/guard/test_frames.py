@@ -1,6 +1,7 @@
 import pytest
+from playwright.sync_api import Error
 from support.proxy import eventually
-from support.readers import WORD, readers_of
+from support.readers import SENTENCE, WORD, readers_of
 from support.site import Site
 
 
@@ -25,6 +26,69 @@ def test_a_frame_shows_its_text_only_while_it_is_in_sight(page, publish, site, a
     assert WORD not in frame_text(page)
     page.evaluate("a.style=''")
     eventually(lambda: WORD in frame_text(page))
+
+
+def settled_frame_text(page):
+    try:
+        return frame_text(page)
+    except Error:  # It is between two documents.
+        return WORD
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "<iframe id=a hidden sandbox src={page}></iframe>",
+        "<iframe id=a hidden sandbox></iframe><script>a.srcdoc = $m</script>",
+        "<iframe id=a hidden src={sandboxed}></iframe>",
+        "<iframe id=a hidden src={text}></iframe>",
+        "<iframe id=a hidden src={forwarding}></iframe>",
+    ],
+    ids=["sandbox-attribute", "srcdoc", "sandbox-header", "plain-text", "goes-on-to-plain-text"],
+)
+def test_a_hidden_frame_that_runs_no_scripts_has_no_text_until_it_shows(page, publish, advertiser, frame):
+    text = advertiser.serve("/note.txt", SENTENCE)
+    sources = {
+        "page": publish("<p>$M"),
+        "sandboxed": publish("<p>$M", {"Content-Security-Policy": "sandbox"}, on=advertiser),
+        "text": text,
+        "forwarding": publish(f"<script>location = '{text}'</script>", on=advertiser),
+    }
+    page.goto(publish(frame.format(**sources) + "<script>a.onload = () => window.loaded = true</script>"))
+    page.wait_for_function("window.loaded")
+    eventually(lambda: WORD not in settled_frame_text(page))
+    page.evaluate("a.hidden = false")
+    page.frame_locator("#a").get_by_text(SENTENCE).wait_for()
+
+
+def test_a_hidden_frame_with_a_guard_goes_on_working(page, publish, advertiser):
+    """Also after a new fragment, for which the frame fires a load event."""
+    source = publish("<script>onmessage = () => parent.postMessage('here', '*')</script>", on=advertiser)
+    page.goto(publish(f"<iframe id=a hidden src={source}></iframe><script>onmessage = e => heard = e.data</script>"))
+    page.evaluate("a.src += '#next'")
+    page.wait_for_timeout(5500)  # Longer than the guard waits for a frame to speak.
+    page.evaluate("a.contentWindow.postMessage('', '*')")
+    page.wait_for_function("window.heard")
+
+
+def test_a_frame_that_was_emptied_still_takes_a_form(page, publish, advertiser):
+    form = f"<form id=f target=answer action={advertiser.serve('/thanks.txt', SENTENCE)}></form>"
+    frame = "<iframe id=a name=answer hidden></iframe><script>loads = 0; a.onload = () => loads++</script>"
+    page.goto(publish(form + frame))
+    for count in (1, 2):
+        page.evaluate("f.submit()")
+        page.wait_for_function(f"loads === {count}")
+        page.wait_for_function("a.contentDocument?.readyState === 'complete'")
+    assert page.evaluate("loads") == 2 and WORD not in frame_text(page)
+
+
+@pytest.mark.parametrize(("ground", "readers"), [("#fff", False), ("#fff8", True), ("none", True)])
+def test_a_frame_covers_text_if_its_background_does(page, publish, advertiser, ground, readers):
+    source = publish(f"<body style=background:{ground}><p>Open on Sundays", on=advertiser)
+    frame = f"<iframe src={source} style='position:absolute;inset:-9px;width:700px'></iframe>"
+    page.goto(publish(f"<div style=position:relative>$M{frame}</div>"))
+    eventually(lambda: "Sundays" in frame_text(page))
+    eventually(lambda: (WORD in page.inner_text("div")) == readers)
 
 
 def test_a_transparent_frame_is_judged_against_its_parent(page, publish, advertiser):

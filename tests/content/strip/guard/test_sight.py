@@ -8,7 +8,11 @@ from PIL import Image
 from support.proxy import eventually, running_proxy
 from support.readers import SENTENCE, in_script, readers_of
 
-CASES = tomllib.loads(Path(__file__).with_name("sight.toml").read_text())
+TABLES = {name: tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text()) for name in ("sight", "shapes")}
+CASES = {
+    verdict: {f"{table}-{name}": markup for table, cases in TABLES.items() for name, markup in cases[verdict].items()}
+    for verdict in ("hidden", "visible")
+}
 
 
 def written_by_script(markup):
@@ -30,6 +34,21 @@ def test_text_that_a_person_can_see_stays(page, publish, name):
     """However oddly it is drawn."""
     page.goto(publish(written_by_script(CASES["visible"][name])))
     assert "devtools" in readers_of(page)
+
+
+@pytest.mark.parametrize(
+    "style",
+    [
+        "mask:linear-gradient(90deg,#000 99px,#0000 0)",
+        "color:#fff;background:linear-gradient(90deg,#000 99px,#fff 0)",
+        "color:#0000;background:linear-gradient(90deg,#000 99px,#fff 0) text",
+        "clip-path:polygon(0 0,99px 0,99px 100%,100% 100%,0 100%)",
+    ],
+    ids=["mask", "ground", "fill", "clip"],
+)
+def test_only_the_words_that_a_gradient_or_a_shape_hides_are_withheld(page, publish, style):
+    page.goto(publish(written_by_script(f"<p style='{style}'>$M</p>")))
+    assert page.inner_text("p").startswith("The quiet") and not readers_of(page)
 
 
 def test_the_place_of_a_lost_picture_is_left_alone(page, publish):

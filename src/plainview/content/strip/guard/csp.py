@@ -10,6 +10,8 @@ HEADERS = ("content-security-policy", "content-security-policy-report-only")
 # Sent as report-only, to a group that does not exist. js/documents/types.js says why.
 ASK_DEFAULT_POLICY = "require-trusted-types-for 'script'; report-to plainview"
 
+# What a sandbox kept from running. Frames are among it, since they would inherit the leave to run scripts.
+_NO_SCRIPTS = "script-src 'none'; frame-src 'none'; object-src 'none'"
 _HOST_SOURCE = re.compile(r"[a-z0-9.-]+(?::\d+)?", re.I | re.A)
 
 
@@ -17,6 +19,18 @@ def admit(header: str, page_url: str, *, enforces_types: bool = False) -> str:
     """The value of a policy header, which may list several policies, with the guard and its scan path allowed."""
     policies = (_admit_types(policy, makes_default=not enforces_types) for policy in header.split(","))
     return ",".join(_admit_scan(_admit_script(policy, page_url), page_url) for policy in policies)
+
+
+def without_script_sandbox(header: str) -> str:
+    """A sandbox stops the guard along with the page's scripts. This stops them by a policy, which can admit it."""
+    policies = []
+    for policy in header.split(","):
+        sources = sources_for(policy, "sandbox")
+        if sources is None or "allow-scripts" in sources.keywords:
+            policies.append(policy)
+        else:
+            policies += [_with_directive(policy, "sandbox", sources, "allow-scripts"), _NO_SCRIPTS]
+    return ",".join(policies)
 
 
 def admit_in_meta(policy: str, page_url: str) -> str:

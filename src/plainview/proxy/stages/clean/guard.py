@@ -1,5 +1,6 @@
 """Puts the guard into every page that Chromium will render."""
 
+import re
 import time
 from collections import deque
 from dataclasses import replace
@@ -7,6 +8,7 @@ from dataclasses import replace
 import structlog
 
 from plainview.content.decode.charset import DEFAULT_LEGACY
+from plainview.content.decode.media import media_type
 from plainview.content.decode.readers import is_chromium, unsupported_browser
 from plainview.content.decode.routing import Route
 from plainview.content.strip.guard import csp, prelude
@@ -18,6 +20,7 @@ from plainview.proxy.runtime import Runtime
 from plainview.proxy.stage import Stage
 
 _REMEMBERED_TASKS = 1024
+_ATTACHMENT = re.compile(r"attachment *(?:;|\Z)", re.IGNORECASE | re.ASCII)
 
 log = structlog.get_logger()
 
@@ -59,6 +62,11 @@ class Guard(Stage):
 
     def _admit(self, exchange: Exchange) -> None:
         settings, headers = exchange.settings, exchange.response.headers
+        media = media_type(headers.get("content-type", ""))
+        if media.is_xml and _ATTACHMENT.match(headers.get("content-disposition", "")):
+            return  # It is saved, and must keep its bytes.
+        if (media.is_html or media.is_xml) and (sandboxes := headers.get_all("content-security-policy")):
+            headers.set_all("content-security-policy", [csp.without_script_sandbox(header) for header in sandboxes])
         is_plain = exchange.request.origin.scheme == "http"
         enforced = headers.get("content-security-policy", "")
         inline, types = is_plain and csp.upgrades_requests(enforced), csp.requires_types(enforced)

@@ -2,7 +2,7 @@
 // their origin is their own. One that may run scripts gets a guard, and the proxy cleans the markup of any other.
 
 import { addressOf, blobs, guardedAddress, isHtml } from "./blobs.js";
-import { Blob, Uint8Array, WeakMap, WeakSet, atob, btoa, getAttribute, removeAttribute } from "../page/natives.js";
+import { Blob, Uint8Array, WeakMap, atob, btoa, getAttribute } from "../page/natives.js";
 import { apply, createElement, insertBefore, isConnected, nextOf, parentOf, removeElement } from "../page/natives.js";
 import { setAttribute, tagOf, then } from "../page/natives.js";
 import { before, patch } from "../page/patch.js";
@@ -21,8 +21,6 @@ const isSandboxed = origin === "null" && location.protocol !== "data:";
 
 /** @type {WeakMap<Element, {blank: string, onLoad: () => void}>} each frame that is blank until its markup is ready */
 const awaited = new WeakMap();
-/** @type {WeakSet<Element>} */
-const parkedFrames = new WeakSet();
 
 /** @param {string} text */
 const toBase64 = (text) =>
@@ -49,13 +47,13 @@ function markupIn(url) {
 }
 
 /** @type {(frame: Element, token: string) => boolean} */
-function allows(frame, token) {
+export function allows(frame, token) {
   const sandbox = tagOf(frame) === "iframe" ? getAttribute(frame, "sandbox") : null;
   return sandbox === null || sandbox.toLowerCase().split(/\s+/).includes(token);
 }
 
 /** @type {(frame: Element, name: string, value: string) => void} */
-const point = (frame, name, value) =>
+export const point = (frame, name, value) =>
   setAttribute(frame, name, name === "srcdoc" ? trustedMarkup(value) : trustedAddress(value));
 
 /**
@@ -124,7 +122,7 @@ function replacementFor(frame, name, source) {
 }
 
 /** @param {Element} frame */
-function sourceAttribute(frame) {
+export function sourceAttribute(frame) {
   if (tagOf(frame) === "object") return "data";
   return tagOf(frame) === "iframe" && getAttribute(frame, "srcdoc") !== null ? "srcdoc" : "src";
 }
@@ -175,26 +173,15 @@ export function followSources(realm, safely) {
   patch(prototype, "contentWindow", "get", settle);
 }
 
-/**
- * A frame from another origin in which no script may run can't be told that it is hidden. It is emptied instead.
- * @type {(frame: Element, isWanted: boolean) => void}
- */
-export function parkFrame(frame, isWanted) {
-  if (isWanted) {
-    if (parkedFrames.delete(frame) && !getAttribute(frame, "srcdoc")) quietly(() => removeAttribute(frame, "srcdoc"));
-  } else if (!allows(frame, "allow-scripts") && getAttribute(frame, "srcdoc") === null) {
-    parkedFrames.add(frame);
-    quietly(() => setAttribute(frame, "srcdoc", trustedMarkup("")));
-  }
-}
+/** @param {Element} frame that may be blank until the proxy has cleaned its markup */
+export const isAwaited = (frame) => getAttribute(frame, sourceAttribute(frame)) === awaited.get(frame)?.blank;
 
 /**
- * Returns whether what has loaded in a frame is a blank of the guard's, of which the page must not hear.
+ * Returns whether what has loaded in a frame is such a blank, of which the page must not hear.
  * @param {Element} frame
  */
 export function noteInlineLoad(frame) {
-  const waiting = awaited.get(frame);
-  const isBlank = ["srcdoc", "src"].some((name) => getAttribute(frame, name) === waiting?.blank);
-  if (isBlank) waiting?.onLoad();
-  return isBlank || parkedFrames.has(frame);
+  const isBlank = isAwaited(frame);
+  if (isBlank) awaited.get(frame)?.onLoad();
+  return isBlank;
 }

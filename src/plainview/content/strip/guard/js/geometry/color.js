@@ -1,4 +1,4 @@
-import { Map, OffscreenCanvas, abs, max } from "../page/natives.js";
+import { Map, OffscreenCanvas, abs, createElement, max } from "../page/natives.js";
 import { thresholds } from "../settings.js";
 
 /** @typedef {number[]} Color red, green and blue from 0 to 255, and alpha from 0 to 1 */
@@ -32,6 +32,25 @@ export const colorAt = (pixels, index) => [
 /** @type {(draw: (context: OffscreenCanvasRenderingContext2D) => void) => Color} */
 export const pixelOf = (draw) => colorAt(pixelsOf(1, draw), 0);
 
+/**
+ * Only a canvas element can use an SVG filter.
+ * @type {(value: string, filter: string) => Color}
+ */
+function throughSvgFilter(value, filter) {
+  const canvas = /** @type {HTMLCanvasElement} */ (createElement(document, "canvas"));
+  canvas.width = canvas.height = 1;
+  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d", { willReadFrequently: true }));
+  context.filter = filter;
+  context.fillStyle = value;
+  context.fillRect(0, 0, 1, 1);
+  try {
+    return colorAt(context.getImageData(0, 0, 1, 1).data, 0);
+  } catch {
+    // The browser counts a filter that uses `currentColor` as another origin's.
+    return parseColor(value, "");
+  }
+}
+
 /** @type {(value: string, filter: string) => Color} */
 function parseColor(value, filter) {
   if (!filter && value.startsWith("rgb")) {
@@ -41,6 +60,7 @@ function parseColor(value, filter) {
       .map((part) => +part);
     return [red, green, blue, alpha];
   }
+  if (filter.includes("url(")) return throughSvgFilter(value, filter);
   return pixelOf((context) => {
     context.filter = filter || "none";
     context.fillStyle = value;

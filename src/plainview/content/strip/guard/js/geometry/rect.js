@@ -1,9 +1,9 @@
-import { bottomOf, leftOf, max, min, rightOf, topOf } from "../page/natives.js";
+import { CSSNumericValue, bottomOf, leftOf, max, min, rightOf, topOf } from "../page/natives.js";
 
 /** @typedef {{left: number, top: number, right: number, bottom: number}} Rect */
 /** @typedef {{x: number, y: number}} Point */
 
-const LIST_PART = /"[^"\\]*(?:\\.[^"\\]*)*"|[(),]/g;
+const LIST_TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[(), ]/g;
 
 /** @type {(left: number, top: number, right: number, bottom: number) => Rect} */
 export const rect = (left, top, right, bottom) => ({ left, top, right, bottom });
@@ -50,10 +50,18 @@ export function subtract(box, hole) {
 }
 
 /**
- * A computed length, which may be a sum with a percentage of `whole`.
+ * A computed length, which may be worked out from a percentage of `whole`.
  * @type {(value: string, whole: number) => number}
  */
 export function pixels(value, whole) {
+  if (/(?:min|max|clamp)\(/.test(value)) {
+    const absolute = value.replace(/([\d.]+(?:e[+-]?\d+)?)%/g, (_, amount) => `${(amount * whole) / 100}px`);
+    try {
+      return CSSNumericValue.parse(absolute).to("px").value;
+    } catch {
+      // Other functions, such as round(), have no value here. Their terms are added up instead.
+    }
+  }
   let sum = 0;
   for (const [, sign, amount, unit] of value.matchAll(/(-? ?)([\d.]+(?:e[+-]?\d+)?)(%|px)/g)) {
     sum += (sign.startsWith("-") ? -1 : 1) * +amount * (unit === "%" ? whole / 100 : 1);
@@ -61,18 +69,21 @@ export function pixels(value, whole) {
   return sum;
 }
 
-/** @type {(value: string) => string[]} */
-export const lengthsIn = (value) => value.match(/calc\([^)]*\)|[^\s,]+/g) ?? [];
-
-/** @param {string} list of values, parted by commas outside brackets */
-export function itemsOf(list) {
-  const items = [];
+/** @type {(list: string, separator: string) => string[]} parted only outside brackets and quotes */
+function partsOf(list, separator) {
+  const parts = [];
   let [depth, start] = [0, 0];
-  for (const { 0: part, index } of list.matchAll(LIST_PART)) {
-    depth += part === "(" ? 1 : part === ")" ? -1 : 0;
-    if (part !== "," || depth) continue;
-    items.push(list.slice(start, index).trim());
+  for (const { 0: token, index } of list.matchAll(LIST_TOKEN)) {
+    depth += token === "(" ? 1 : token === ")" ? -1 : 0;
+    if (token !== separator || depth) continue;
+    parts.push(list.slice(start, index).trim());
     start = index + 1;
   }
-  return [...items, list.slice(start).trim()];
+  return [...parts, list.slice(start).trim()];
 }
+
+/** @param {string} value */
+export const lengthsIn = (value) => partsOf(value, " ").filter(Boolean);
+
+/** @param {string} list */
+export const itemsOf = (list) => partsOf(list, ",");

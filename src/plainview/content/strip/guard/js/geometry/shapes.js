@@ -102,7 +102,7 @@ function cornersOf(commands, box) {
   let at = { x: 0, y: 0 };
   const corners = [];
   for (const command of commands.at(-1) === "close" ? commands.slice(0, -1) : commands) {
-    const [, verb, way, value] = /^(from|[hv]?line)(?: (to|by))? ([^a-z].*|calc.*)/.exec(command) ?? [];
+    const [, verb, way, value] = /^(from|[hv]?line)(?: (to|by))? ([^a-z].*|\w+\(.*)/.exec(command) ?? [];
     if (!verb) return undefined;
     const end = pointAt(verb === "vline" ? `0px ${value}` : value, box);
     if (way === "by") [end.x, end.y] = [end.x - box.left + at.x, end.y - box.top + at.y];

@@ -11,7 +11,7 @@ import {
   hostOf,
   nextOf,
 } from "../page/natives.js";
-import { openShadowOf, parentOf, typeOf } from "../page/natives.js";
+import { INSTRUCTION, documentOf, openShadowOf, parentOf, typeOf } from "../page/natives.js";
 import { patch } from "../page/patch.js";
 
 /** @import {Realm} from "../page/patch.js" */
@@ -37,6 +37,10 @@ export function renderedParent(node) {
   const slots = /** @type {HTMLSlotElement[]} */ (findAll(shadow, "slot"));
   return slots.find((slot) => "assignedNodes" in slot && assignedNodes(slot).includes(node)) ?? null;
 }
+
+/** @type {(node: Node) => boolean} whether it is the instruction by which an XML document links a style sheet */
+export const namesSheet = (node) =>
+  typeOf(node) === INSTRUCTION && node.nodeName === "xml-stylesheet" && parentOf(node) === documentOf(node);
 
 /**
  * Visits a node and all below it, shadow trees included.

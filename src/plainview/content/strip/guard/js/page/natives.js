@@ -5,7 +5,7 @@ export const { apply, construct, defineProperty, getOwnPropertyDescriptor, getPr
 export const { deleteProperty, setPrototypeOf } = Reflect;
 // Once the modules are joined, these stand for the globals of the same names in all of them.
 export const { Blob, Boolean, CSS, DOMMatrix, Image, Math, Number, Object, RegExp, TextDecoder, TextEncoder } = window;
-export const { Path2D, URL, XMLHttpRequest, btoa, reportError } = window;
+export const { CSSNumericValue, Path2D, URL, XMLHttpRequest, btoa, reportError } = window;
 export const { abs, floor, max, min } = window.Math;
 export const { parse: parseJson } = JSON;
 export const { isArray } = Array;
@@ -73,8 +73,19 @@ export const TEXT = 3;
 export const INSTRUCTION = 7;
 export const COMMENT = 8;
 export const DOCUMENT = 9;
+const CDATA = 4;
 
-export const typeOf = getter(Node.prototype, "nodeType");
+const nodeTypeOf = getter(Node.prototype, "nodeType");
+
+/**
+ * A CDATA section is rendered like any other text.
+ * @param {Node} node
+ */
+export function typeOf(node) {
+  const type = nodeTypeOf(node);
+  return type === CDATA ? TEXT : type;
+}
+
 export const parentOf = getter(Node.prototype, "parentNode");
 export const firstChildOf = getter(Node.prototype, "firstChild");
 export const nextOf = getter(Node.prototype, "nextSibling");
@@ -140,7 +151,9 @@ export const viewOf = getter(Document.prototype, "defaultView");
 export const readyStateOf = getter(Document.prototype, "readyState");
 export const currentScriptOf = getter(Document.prototype, "currentScript");
 export const scriptsOf = getter(Document.prototype, "scripts");
-export const createElement = method(Document.prototype, "createElement");
+const createElementIn = unbound(Document.prototype.createElementNS);
+/** @type {(document: Document, tag: string) => HTMLElement} in an SVG or XML document too */
+export const createElement = (document, tag) => createElementIn(document, "http://www.w3.org/1999/xhtml", tag);
 export const allAnimations = method(Document.prototype, "getAnimations");
 export const widthOf = getter(window, "innerWidth");
 export const heightOf = getter(window, "innerHeight");

@@ -50,6 +50,9 @@ function conicCourse(form, box) {
 
 const COURSES = { linear: linearCourse, radial: radialCourse, conic: conicCourse };
 
+/** @type {(place: string, length: number) => number} */
+const distanceOf = (place, length) => pixels(place.replaceAll("deg", "px"), length);
+
 /**
  * A stop with no place lies evenly between its neighbours, and none lies before an earlier one.
  * @type {(stated: string[], length: number) => number[]}
@@ -58,7 +61,7 @@ function placeStops(stated, length) {
   let reached = -Infinity;
   const places = stated.map((at, i) => {
     if (!at && i && i < stated.length - 1) return NaN;
-    return (reached = max(reached, at ? pixels(at.replaceAll("deg", "px"), length) : i && length));
+    return (reached = max(reached, at ? distanceOf(at, length) : i && length));
   });
   for (let i = 1, next = 0; i < places.length; i++) {
     while (next < i || Number.isNaN(places[next])) next++;
@@ -83,14 +86,18 @@ export function gradientIn(image, box) {
   if (!kind) return undefined;
   const items = itemsOf(list);
   const form = STOP.test(items[0]) ? "" : `${items.shift()}`.replace(/ ?\bin .*/, "");
-  const stops = items.map((item) => STOP.exec(item));
-  // A hint between two stops, or a place that is counted from a named side, is not worked out.
-  if (stops.includes(null) || /\bat .*(?:left|right|top|bottom|center)/.test(form)) return undefined;
+  // A place that is counted from a named side is not worked out.
+  if (/\bat .*(?:left|right|top|bottom|center)/.test(form)) return undefined;
   const { length, along } = COURSES[/** @type {"linear"} */ (kind)](form, box);
-  const parts = stops.flatMap((stop) => {
-    const [, color, at] = /** @type {RegExpExecArray} */ (stop);
-    return (at ? lengthsIn(at) : [""]).map((place) => ({ color: colorOf(color), place }));
-  });
+  /** @type {{color: Color, place: string, hint?: string}[]} a hint says where it is half mixed with the next */
+  const parts = [];
+  for (const item of items) {
+    const [, color, at] = STOP.exec(item) ?? [];
+    if (color) for (const place of at ? lengthsIn(at) : [""]) parts.push({ color: colorOf(color), place });
+    else if (parts.length && /^[\d-]/.test(item)) parts[parts.length - 1].hint = item;
+    else return undefined;
+  }
+  if (!parts.length) return undefined;
   const places = placeStops(
     parts.map(({ place }) => place),
     length,
@@ -102,11 +109,10 @@ export function gradientIn(image, box) {
     if (repeats) at -= period * floor((at - places[0]) / period);
     const next = places.findIndex((place) => place > at);
     if (next <= 0) return parts[next && parts.length - 1].color;
-    return between(
-      parts[next - 1].color,
-      parts[next].color,
-      (at - places[next - 1]) / (places[next] - places[next - 1]),
-    );
+    const [{ color, hint }, start] = [parts[next - 1], places[next - 1]];
+    const shareAt = (/** @type {number} */ place) => min(1, max(0, (place - start) / (places[next] - start)));
+    const half = hint ? shareAt(distanceOf(hint, length)) : 0.5;
+    return between(color, parts[next].color, half < 1 ? shareAt(at) ** (Math.log(0.5) / Math.log(half)) : 0);
   };
 }
 

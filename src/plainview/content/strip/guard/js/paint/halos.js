@@ -54,7 +54,9 @@ function paintsAround(host, box) {
   if (UNBROKEN.test(host.get("outline-style"))) {
     const [offset, width] = ["offset", "width"].map((name) => parseFloat(host.get("outline-" + name)));
     const hole = shrink(box, min(-offset, across(box) / 2), min(-offset, down(box) / 2));
-    paints.push(["outline", host.get("outline-color"), ring(shrink(hole, -width, -width), hole)]);
+    // Chromium paints none that stays within an empty box.
+    if (offset + width > 0 || (across(box) && down(box)))
+      paints.push(["outline", host.get("outline-color"), ring(shrink(hole, -width, -width), hole)]);
   }
   const border = host.outOfFlow && !hasLargeCorners(host) && solidBorder(host);
   if (border) paints.push(["border", border, ring(box, namedBox(host, box, "padding-box"))]);

@@ -11,9 +11,10 @@ import {
   setTimeout,
 } from "../page/natives.js";
 import { contentDocumentOf, tagOf } from "../page/natives.js";
-import { guardInlineFrame, noteInlineLoad, parkFrame } from "../documents/inline.js";
+import { guardInlineFrame, noteInlineLoad } from "../documents/inline.js";
 import { colorOf } from "../geometry/color.js";
 import { frameGrounds } from "../paint/opacity.js";
+import { emptyIfUnguarded, noteGuardIn, noteTenant, refill } from "../documents/emptying.js";
 import { escapeText } from "../page/originals.js";
 import { quietly } from "../page/quiet.js";
 import { GUARD, guardOther, readableDocument } from "./realm.js";
@@ -24,7 +25,7 @@ import { trustedMarkup } from "../documents/types.js";
 
 /** @import {Backdrop} from "../sight/contrast.js" */
 /** @import {Watch} from "./watch.js" */
-/** @typedef {{plainview: "ask", ground: number} | {plainview: "answer", behind?: Backdrop}} FrameMessage */
+/** @typedef {{plainview: "ask", ground: number} | {plainview: "call"} | {plainview: "answer", behind?: Backdrop}} FrameMessage */
 
 // A parent that has not answered by then has no guard.
 const ANSWER_WAIT_MS = 2000;
@@ -60,8 +61,6 @@ export class Frames {
   told = new Map();
   /** @type {WeakSet<Element>} */
   asking = new WeakSet();
-  /** @type {WeakSet<Element>} */
-  loaded = new WeakSet();
   answered = false;
   // How opaque this document's background is, which decides whether its frame covers text.
   ground = 0;
@@ -93,7 +92,7 @@ export class Frames {
 
   /** @param {MessageEvent} event */
   onMessage(event) {
-    if (event.data?.plainview !== "ask" && event.data?.plainview !== "answer") return;
+    if (!["ask", "call", "answer"].includes(event.data?.plainview)) return;
     event.stopImmediatePropagation();
     this.receive(/** @type {Window} */ (event.source), event.data);
   }
@@ -101,6 +100,7 @@ export class Frames {
   /** @type {(from: Window, message: FrameMessage) => void} */
   receive(from, message) {
     const { watch } = this;
+    if (message.plainview === "call") return this.askParent();
     if (message.plainview === "answer") {
       if (from !== watch.view.parent || from === watch.view) return;
       this.answered = true;
@@ -117,6 +117,7 @@ export class Frames {
       const ground = message.ground > 0 && message.ground <= 1 ? +message.ground : 0;
       if (ground !== (frameGrounds.get(frame) ?? 0)) watch.triggers.onMovement();
       frameGrounds.set(frame, ground);
+      if (!innerDocument(frame)) noteGuardIn(frame);
       this.asking.add(frame);
       this.told.delete(frame);
       return this.update(frame, behind(frame));
@@ -130,9 +131,8 @@ export class Frames {
   /** @type {(frame: Element, behind: Backdrop | undefined) => void} */
   update(frame, behind) {
     guardInlineFrame(frame);
-    // One that has not loaded may be fetching a download.
-    const isUnreachable = this.loaded.has(frame) && !innerDocument(frame);
-    if (settings.withhold && (behind !== undefined || isUnreachable)) parkFrame(frame, behind !== undefined);
+    if (behind !== undefined) refill(frame);
+    else if (settings.withhold && !innerDocument(frame)) emptyIfUnguarded(frame, () => windowOf(frame));
     guardOther(innerDocument(frame));
     const isNews = this.told.get(frame) !== `${behind}`;
     this.told.set(frame, `${behind}`);
@@ -142,8 +142,11 @@ export class Frames {
 
   /** @type {(frame: Element, event: Event) => void} */
   onLoad(frame, event) {
-    if (noteInlineLoad(frame)) return event.stopImmediatePropagation();
-    this.loaded.add(frame);
+    if (noteInlineLoad(frame) || noteTenant(frame, () => this.watch.recheck(frame)))
+      return event.stopImmediatePropagation();
+    // The guard that has spoken may be that of an earlier document.
+    const view = this.asking.has(frame) && !innerDocument(frame) && windowOf(frame);
+    if (view) send(this.watch.view, view, { plainview: "call" });
     guardOther(innerDocument(frame));
     this.reportRefusal(frame);
     if (this.watch.started) this.watch.recheck(frame);

@@ -12,8 +12,10 @@ import {
   listen,
   matchMedia,
 } from "../page/natives.js";
+import { firstChildOf, nextOf } from "../page/natives.js";
 import { now, readyStateOf, requestAnimationFrame, setTimeout, textOf } from "../page/natives.js";
 import { restoreFormData } from "../page/originals.js";
+import { namesSheet } from "../geometry/tree.js";
 import { TYPING_EVENTS, onTyping } from "../report/typing.js";
 
 /** @import {Watch} from "./watch.js" */
@@ -36,7 +38,7 @@ export class Triggers {
   animating = false;
   /** @type {WeakSet<EventTarget>} */
   settled = new WeakSet();
-  /** @type {Set<Element>} */
+  /** @type {Set<Node>} */
   awaited = new Set();
 
   /** @param {Watch} watch */
@@ -114,13 +116,16 @@ export class Triggers {
   }
 
   loadingSheets() {
-    return findAll(this.watch.document, "link[rel=stylesheet i][href]:not([href=''],[disabled]),style").filter(
-      (owner) => {
-        const { media, sheet } = /** @type {HTMLStyleElement} */ (owner);
-        if (this.settled.has(owner) || (media && !matchMedia(media).matches)) return false;
-        return owner.localName === "link" || (sheet !== null && /@import/i.test(textOf(owner) ?? ""));
-      },
-    );
+    const { document } = this.watch;
+    // An XML document names a sheet in an instruction, which fires no event.
+    const instructions = [];
+    for (let node = firstChildOf(document); node; node = nextOf(node)) if (namesSheet(node)) instructions.push(node);
+    const owners = findAll(document, "link[rel=stylesheet i][href]:not([href=''],[disabled]),style").filter((owner) => {
+      const { media, sheet } = /** @type {HTMLStyleElement} */ (owner);
+      if (this.settled.has(owner) || (media && !matchMedia(media).matches)) return false;
+      return owner.localName === "link" || (sheet !== null && /@import/i.test(textOf(owner) ?? ""));
+    });
+    return [...owners, ...instructions];
   }
 
   onReadyState() {
@@ -131,6 +136,7 @@ export class Triggers {
   }
 
   stopAwaitingSheets() {
+    for (const owner of this.awaited) if (namesSheet(owner)) this.watch.sheetsChanged = true;
     this.awaited.clear();
     this.watch.awaitsSheets = false;
     if (this.watch.sheetsChanged || this.watch.sweep.wanted) this.watch.judgeAll();

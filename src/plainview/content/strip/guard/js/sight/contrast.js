@@ -11,6 +11,7 @@ import { turnOf } from "../geometry/placement.js";
 import { pointsIn } from "../geometry/points.js";
 import { down, encloses, overlaps, rect } from "../geometry/rect.js";
 import { thresholds } from "../settings.js";
+import { isOval } from "./stencils.js";
 import { boxOrder, compareOrder, contentOrder } from "./stacking.js";
 
 /** @import {Coat} from "../paint/layers.js" */
@@ -92,7 +93,9 @@ export function backdropOf(node, look, box, others, scene) {
   for (let layer = look.ground; layer; layer = layer.under) {
     const isSure = layer === scene.canvas || Boolean(scroller?.owner?.isWithin(layer));
     const painted = isSure ? box : paintedBox(layer);
-    const whole = encloses(painted, box);
+    const presence = !isSure && isOval(layer) ? presenceBehind(layer, look, box, scene) : undefined;
+    if (presence?.every((share) => share === 0)) continue;
+    const whole = encloses(painted, box) && !presence?.includes(0);
     if (whole || (down(painted) >= 1 && overlaps(painted, box))) layers.unshift({ layer, whole });
     // Nothing shows through it.
     if (whole && !others.length && !SHAPES.has(layer.tag) && layer.fill.startsWith("rgb(") && !layer.fillsOnlyText)
@@ -200,19 +203,24 @@ export function effectShows(look, backdrop, scene, box) {
       return true;
   }
   const isInked = inkShows(look, null);
+  let hasInset = false;
   for (let outer = /** @type {Look | null} */ (look); outer; outer = outer.parent) {
     if (outer.ground === outer && outer.get("background-clip").includes("text")) {
-      const isPaintedOver = look.ground !== outer && look.ground?.fill.startsWith("rgb(");
+      // Even under opaque ink it leaves a fringe, unless something lies between.
+      const isInkedOver = colorOf(look.ink)[3] * look.opacity >= OPAQUE * outer.opacity;
+      const isPaintedOver =
+        (look.ground !== outer && (isInkedOver || look.ground?.fill.startsWith("rgb("))) || (isInkedOver && hasInset);
       return (
-        look.opacity > 0.08 &&
+        outer.opacity > 0.08 &&
         !isPaintedOver &&
         (!outer.fillsOnlyText ||
           anyShows(outer.fill) ||
           coatsOf(outer, scrollerOf(clipsOf(look, scene))?.owner?.isWithin(outer) ? undefined : box).some(
-            (coat) => !coat || coat.some((ink) => showsOn(ink, look.opacity, backdrop)),
+            (coat) => !coat || coat.some((ink) => showsOn(ink, outer.opacity, backdrop)),
           ))
       );
     }
+    hasInset ||= outer.hasHalo && outer.get("box-shadow").includes("inset");
     if (isInked && !look.ground?.isWithin(outer) && anyShows(legibleShadows(outer.get("filter"), look))) return true;
     if (isInked && paintsUnmeasured(outer, look, backdrop, scene)) return true;
   }

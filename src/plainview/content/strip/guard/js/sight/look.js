@@ -89,6 +89,8 @@ export class Look {
   groups;
   /** @type {boolean | undefined} */
   knownToContainFixed;
+  /** @type {boolean | undefined} */
+  knownToBeOval;
   /** @type {CSSStyleDeclaration | undefined} */
   knownStyle;
   /** @type {number | undefined} */
@@ -149,7 +151,7 @@ export class Look {
   /** The background of an inline element is not painted behind a block inside it. */
   inheritedGround() {
     let ground = this.parent?.ground ?? null;
-    if (ground?.display !== "inline" || /^(?:inline|contents|ruby)/.test(this.display)) return ground;
+    if (ground?.display !== "inline" || /^(?:inline|contents|ruby|table-)/.test(this.display)) return ground;
     if (this.get("position") === "absolute") return ground;
     while (ground?.display === "inline" && ground.block === this.parent?.block) ground = ground.under;
     return ground;
@@ -185,7 +187,7 @@ export class Look {
     this.hasHalo =
       this.get("box-shadow") !== "none" ||
       UNBROKEN.test(this.get("outline-style")) ||
-      (this.outOfFlow && (this.get("backdrop-filter") !== "none" || /\d\dpx/.test(this.get("border-width"))));
+      (this.outOfFlow && (this.get("backdrop-filter") !== "none" || /[6-9]px|\d\dpx/.test(this.get("border-width"))));
     if (this.struckOut)
       this.struckOut =
         !this.isPicture && !this.outOfFlow && !this.display.startsWith("inline-") && this.get("float") === "none";
@@ -200,10 +202,10 @@ export class Look {
     if (filter !== "none") {
       for (const [, amount] of filter.matchAll(/opacity\(([^)]+)/g)) this.opacity *= +amount;
       for (const [, radius] of filter.matchAll(/blur\(([^)]+)/g)) this.blur += parseFloat(radius);
-      const { opacity, blur } = filterEffect(this.element, filter);
+      const { opacity, blur, tint } = filterEffect(this.element, filter);
       this.opacity *= opacity;
       this.blur += blur;
-      this.tint = `${filter.match(RECOLOURING)?.join(" ") ?? ""} ${this.tint}`.trim();
+      this.tint = `${filter.match(RECOLOURING)?.join(" ") ?? tint} ${this.tint}`.trim();
     }
     if (this.get("mix-blend-mode") !== "normal") this.blender = this;
     const border = this.get("-webkit-mask-box-image-source");

@@ -14,7 +14,7 @@ import { SEAL_START } from "../withhold/seal.js";
 import { settings, withoutMarks } from "../settings.js";
 import { contentShows, frameBackdrop, isReused, sightOf } from "./sight.js";
 import { holdsWithheld } from "../withhold/standin.js";
-import { eachNode, renderedParent, shadowOf } from "../geometry/tree.js";
+import { eachNode, namesSheet, renderedParent, shadowOf } from "../geometry/tree.js";
 import { repeatsShownText } from "./twins.js";
 import { hasFiller, isWithheld, isWorthReading, restore, shownForm, withheldParts } from "../withhold/withhold.js";
 import { withhold, withholdParts } from "../withhold/withhold.js";
@@ -163,6 +163,7 @@ export class Pass {
    */
   putToSleep(node, sleeper) {
     const type = typeOf(node);
+    if (namesSheet(node)) return;
     if (type === TEXT || type === COMMENT || type === INSTRUCTION) {
       const data = dataOf(/** @type {Text} */ (node));
       if (type === TEXT ? !isWorthReading(data) : !PROSE_COMMENT.test(data)) return;

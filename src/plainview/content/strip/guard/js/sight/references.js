@@ -13,6 +13,8 @@ import { rect } from "../geometry/rect.js";
 /** @import {Stencil} from "./stencils.js" */
 
 const PLAIN_SHAPE = /^(?:rect|circle|ellipse|path|polygon)$/;
+// What these make of a pixel depends on no other.
+const RECOLOURING_STEP = /^fe(?:ColorMatrix|ComponentTransfer|Flood|Composite|Blend|Merge)$/;
 const FAR_OFFSET = 2000;
 const ERODES_LETTERS = 3;
 const ZERO_ALPHA_ROW = /(?:[\s,]+-?0*\.?0+){5}\s*$/;
@@ -120,11 +122,25 @@ function leavesNoPixel(step) {
   return getAttribute(alpha, names[0]) !== null && !/[1-9]/.test(names.map((name) => getAttribute(alpha, name)).join());
 }
 
-/** @type {(element: Element, value: string) => {opacity: number, blur: number}} */
+/**
+ * Colours are remembered by the text of their filter. This number is over 1, so as an opacity it changes only that.
+ * @param {Element} filter
+ */
+const versionOf = (filter) =>
+  [...filter.outerHTML].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 1e9, 0) + 1;
+
+/** @type {(element: Element, value: string) => {opacity: number, blur: number, tint: string}} */
 export function filterEffect(element, value) {
   const filter = referenced(element, value, "filter");
-  if (!filter) return { opacity: 1, blur: 0 };
+  if (!filter) return { opacity: 1, blur: 0, tint: "" };
   const last = filter.lastElementChild;
   const blur = last && tagOf(last) === "feGaussianBlur" ? parseFloat(`${getAttribute(last, "stdDeviation")}`) : 0;
-  return { opacity: !last || leavesNoPixel(last) ? 0 : 1, blur: blur || 0 };
+  // A canvas finds only the filters of the guard's own document.
+  const recolours =
+    rootOf(filter) === document && [...filter.children].every((step) => RECOLOURING_STEP.test(tagOf(step)));
+  return {
+    opacity: !last || leavesNoPixel(last) ? 0 : 1,
+    blur: blur || 0,
+    tint: recolours ? `${value} opacity(${versionOf(filter)})` : "",
+  };
 }

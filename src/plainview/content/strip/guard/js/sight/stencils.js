@@ -13,6 +13,8 @@ import { basicShape, roundBox } from "../geometry/shapes.js";
 
 // A smaller corner cuts off no more than a letter.
 const MIN_CORNER = 24;
+// And a smaller one than this leaves no room for words beside it.
+const MIN_OVAL_CORNER = 100;
 
 /** @type {Stencil} */
 const UNKNOWN_STENCIL = () => NaN;
@@ -27,12 +29,15 @@ function whenAsked(make) {
   return (point) => (stencil ??= make() ?? UNKNOWN_STENCIL)(point);
 }
 
-/** @param {Look} look */
-export function hasLargeCorners(look) {
+/** @type {(look: Look, least?: number) => boolean} */
+export function hasLargeCorners(look, least = MIN_CORNER) {
   const side = min(across(look.box), down(look.box));
-  if (side < 2 * MIN_CORNER) return false;
-  return lengthsIn(look.get("border-radius")).some((radius) => pixels(radius, side) >= MIN_CORNER);
+  if (side < 2 * least) return false;
+  return lengthsIn(look.get("border-radius")).some((radius) => pixels(radius, side) >= least);
 }
+
+/** @param {Look} look */
+export const isOval = (look) => (look.knownToBeOval ??= hasLargeCorners(look, MIN_OVAL_CORNER));
 
 /**
  * Whether a transform or a zoom has changed its size. This needs no look at its ancestors.
