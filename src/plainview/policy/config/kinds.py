@@ -28,6 +28,8 @@ _OPERATION = re.compile(
     r"|^(?:\[\d+\]\.)?(?:type|event|mode|target|route|r)$|^<>$|^\[0\]$|^$",
     re.IGNORECASE,
 )
+# A button that has its operation in its name, as `action-publish` and `do[send]` have. "Cancel" only leaves a form.
+_BUTTON = re.compile(r"(?:action|do|op|cmd|submit|btn|button)[-_\[](?!cancel\]?$)([a-z_-]{1,40})\]?", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"(?:(?:^|[\W_])(?:id|pk|ID)|Id)s?\]?(?:\[\d*\])?$")
 # Parameters that only choose how a page is shown.
 _VIEW = re.compile(r"lang|locale|hl|page|tab|sort|order|view|ref|source|next|return\w*|redirect\w*|utm_\w+|v|_")
@@ -59,7 +61,7 @@ class Kind(Section):
     methods: Words = ()
     """HTTP methods."""
     words: PhraseList = ()
-    """Phrases in the path, or in the operation's name: a field such as `action`, or a GraphQL mutation."""
+    """Phrases in the path or the operation: a field such as `action`, a button such as `do[send]`, or a mutation."""
     fields: PhraseList = ()
     """Phrases in the name of a field that is set, so not empty, `0`, `false`, `off`, `no` or `null`."""
     buttons: PhraseList = ()
@@ -124,6 +126,8 @@ class KindFinder:
                 signs |= when_address
             if is_operation and (name or len(value) < _MAX_OPERATION):
                 operations.add(value.strip()[:_MAX_OPERATION])
+            if (button := _BUTTON.fullmatch(name)) and _is_pressed(name, value):
+                operations.add(button[1])
             if len(value) >= 14 and any(find_cards(value)) and not _IDENTIFIER.search(name):
                 kinds.add("payment")
         readings = {tuple(operation.split("/")) for operation in operations}
@@ -163,6 +167,11 @@ def _signs(kinds: list[tuple[str, Kind]]) -> Iterator[tuple[str, _Sign]]:
     for number, (name, together) in enumerate(combinations, 1):
         keys = tuple(key for key, phrases in together if phrases)
         yield from ((phrase, ((name, number, keys), key)) for key, phrases in together for phrase in phrases)
+
+
+def _is_pressed(name: str, value: str) -> bool:
+    """A button's value is 1 or repeats its name, where a field with such a name holds data."""
+    return value == "1" or (0 < len(value) < _MAX_OPERATION and set(words_of(name)) >= set(words_of(value) or [value]))
 
 
 def _verb_words(segment: str) -> list[str]:
