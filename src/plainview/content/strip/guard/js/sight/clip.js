@@ -47,7 +47,9 @@ export function axisTravel(offset, extra, reversed) {
  */
 function overflowEdge(look, overflow) {
   const margin = overflow === "clip" ? look.get("overflow-clip-margin") : "0px";
-  if (margin === "0px" && !/[3-9]px|\d\dpx/.test(look.get("border-width"))) return look.box;
+  const { box: whole, element } = look;
+  const rim = max(across(whole) - clientWidthOf(element), down(whole) - clientHeightOf(element));
+  if (margin === "0px" && (rim < 3 || !/[3-9]px|\d\dpx/.test(look.get("border-width")))) return whole;
   const [name, extra] = [margin.includes("box") ? margin : "padding-box", pixels(margin.replace(/\S*box/, ""), 0)];
   return boundsOfPart(look, (box) => shrink(namedBox(look, box, name), -extra, -extra));
 }
