@@ -12,7 +12,6 @@ import pytest
 from playwright.sync_api import Error, sync_playwright
 from support.proxy import eventually
 from support.site import Site
-from support.tls import make_certificate
 
 from plainview import start_browser
 from plainview.browser import find_chromium, lockdown
@@ -37,11 +36,6 @@ QUIC = """port => {
 def playwright():
     with sync_playwright() as playwright:
         yield playwright
-
-
-@pytest.fixture(scope="module")
-def certificate(tmp_path_factory):
-    return make_certificate(tmp_path_factory.mktemp("tls"))
 
 
 @pytest.fixture(scope="module")

@@ -17,11 +17,6 @@ PAGE = "<!doctype html><p>Opening hours<p hidden>The quiet heron counts lanterns
 
 
 @pytest.fixture(scope="module")
-def certificate(tmp_path_factory):
-    return make_certificate(tmp_path_factory.mktemp("tls"))
-
-
-@pytest.fixture(scope="module")
 def proxy(certificate):
     with running_proxy("127.0.0.1:*", upstream_ca=certificate[0]) as proxy:
         yield proxy

@@ -40,8 +40,8 @@ def is_hung_up(client):
     return True
 
 
-def unread_http2_get(proxy, url, count=1):
-    """A client that asks over HTTP/2 and never opens its window, as a browser does with a paused film."""
+def http2_client(proxy, url, method):
+    """A socket in a tunnel, the state of its connection, and the head of a request for the URL."""
     _, _, authority, path = url.split("/", 3)
     client = connect(proxy.port, f"CONNECT {authority} HTTP/1.1\r\n\r\n".encode())
     client.recv(1024)
@@ -49,9 +49,15 @@ def unread_http2_get(proxy, url, count=1):
     context.set_alpn_protocols(["h2"])
     client, state = context.wrap_socket(client, server_hostname="127.0.0.1"), H2Connection()
     state.initiate_connection()
-    fields = {":method": "GET", ":scheme": "https", ":authority": authority, ":path": f"/{path}"}
+    fields = {":method": method, ":scheme": "https", ":authority": authority, ":path": f"/{path}"}
+    return client, state, list(fields.items())
+
+
+def unread_http2_get(proxy, url, count=1):
+    """A client that asks over HTTP/2 and never opens its window, as a browser does with a paused film."""
+    client, state, fields = http2_client(proxy, url, "GET")
     for stream in range(1, 2 * count, 2):
-        state.send_headers(stream, [*fields.items(), ("sec-fetch-dest", "video")], end_stream=True)
+        state.send_headers(stream, [*fields, ("sec-fetch-dest", "video")], end_stream=True)
     client.sendall(state.data_to_send())
     return client
 

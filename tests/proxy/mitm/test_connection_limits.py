@@ -10,16 +10,10 @@ from support.holding import FORM, HOLDING
 from support.proxy import eventually, running_proxy
 from support.raw import FILM_START, Flood, connect, head, is_hung_up, reply_on, unread_http2_get
 from support.site import Site
-from support.tls import make_certificate
 
 MIB = 1 << 20
 # The proxy's backlog, and what the kernel buffers around it.
 PACED = 48 * MIB
-
-
-@pytest.fixture(scope="module")
-def certificate(tmp_path_factory):
-    return make_certificate(tmp_path_factory.mktemp("tls"))
 
 
 @pytest.fixture(scope="module")

@@ -49,7 +49,7 @@ def test_each_overridden_function_is_as_it_was_when_it_was_last_read():
 
 @pytest.mark.parametrize(
     ("owner", "name"),
-    [(http, "Http1Client"), (http.HttpStream, "flow_done"), (http.HttpStream, "check_killed")],
+    [(http, "Http1Client"), (http.HttpStream, "flow_done"), (http.HttpStream, "state_errored")],
     ids=["replaced", "overridden", "read"],
 )
 def test_the_start_stops_when_a_name_is_gone(monkeypatch, owner, name):

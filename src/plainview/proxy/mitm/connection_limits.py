@@ -27,6 +27,7 @@ _MEASURE_BYTES = 1 << 20
 _READ_BYTES = 256 << 10
 _SWEEP_SECONDS = 1
 _POLL_SECONDS = (0.002, 0.1)
+_PARTING_SECONDS, _PARTING_POLL_SECONDS = 5, 0.01
 # Large bodies make room first. Small exchanges may go this far past the limit, and so carry on meanwhile.
 _SMALL_BYTES = 1 << 20
 _HEADROOM = 1.25
@@ -63,6 +64,15 @@ class Peers:
             await asyncio.sleep(pause)
             pause = min(2 * pause, _POLL_SECONDS[1])
             self._measure(peer)
+
+    async def finish_writes(self, peer: Peer) -> None:
+        """Of a client that has left, since mitmproxy will close its connections to origins once it hears of that."""
+        deadline = time.monotonic() + _PARTING_SECONDS
+        self._measure(peer)
+        for stream in peer.buffers.streams:
+            stream.exchange.abandoned = True
+        while any(stream.has_unsent_write for stream in peer.buffers.streams) and time.monotonic() < deadline:
+            await asyncio.sleep(_PARTING_POLL_SECONDS)
 
     async def handle(self, handler: ConnectionHandler, connection: Connection) -> None:
         """In the place of mitmproxy's `handle_connection`."""
@@ -176,8 +186,12 @@ class PacedReader:
             if self.is_given_up:
                 raise _GivenUpError from None
             raise
+        except OSError:  # mitmproxy takes it for the end too.
+            data = b""
         finally:
             self.is_waiting = False
+        if not data and self._sender is self._peer.handler.client:
+            await self._peers.finish_writes(self._peer)
         self._unmeasured += len(data)
         self._peer.stirred = True
         return data

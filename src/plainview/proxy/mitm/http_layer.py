@@ -47,6 +47,7 @@ from plainview.proxy.routing import route_of
 
 # How mitmproxy ends a connection attempt whose client has gone.
 _CLIENT_LEFT = "client disconnected"
+_READS = ("GET", "HEAD")
 _JOINED_BYTES = 64 << 10
 # A filter gets this much of a compressed stream at a time, since it may inflate a thousandfold.
 _CODED_SLICE_BYTES = 8 << 10
@@ -65,6 +66,7 @@ def no_origin(http: layers.HttpLayer) -> Server:
 
 
 class InspectedStream(BoundedStream):
+    _is_forwarded = False
     _has_gathered = False
     _next_routing = 0
     _filtered_bytes = SLICE_BYTES
@@ -73,8 +75,16 @@ class InspectedStream(BoundedStream):
     def may_be_sent_again(self) -> bool:
         """A browser would try again on another connection, but it can't tell our 502 from the origin's."""
         exchange = self.exchange
-        is_read = exchange.request.method in ("GET", "HEAD") and not (exchange.request.body or exchange.once)
+        is_read = exchange.request.method in _READS and not (exchange.request.body or exchange.once)
         return is_read and not (exchange.answered or exchange.abandoned)
+
+    @property
+    def has_unsent_write(self) -> bool:
+        """A page may send one as it unloads. Without a proxy it would arrive, though its client has left."""
+        if self.flow.request.method in _READS or self.flow.response or self.flow.error or self._is_forwarded:
+            return False
+        is_queued = any(isinstance(event, RequestEndOfMessage) for event in self._paused_event_queue)
+        return is_queued or self.client_state == self.state_done
 
     @property
     def _http(self) -> layers.HttpLayer:
@@ -101,6 +111,10 @@ class InspectedStream(BoundedStream):
         return super().handle_event(event)
 
     @override
+    def check_killed(self, emit_error_hook: bool) -> CommandGenerator[bool]:
+        return not self.has_unsent_write and (yield from super().check_killed(emit_error_hook))
+
+    @override
     def make_server_connection(self) -> CommandGenerator[bool]:
         if self.exchange.fetched:
             yield from self._receive(self.exchange.fetched)
@@ -115,6 +129,7 @@ class InspectedStream(BoundedStream):
             )
             return False
         self.context.server = self.flow.server_conn = connection
+        self._is_forwarded = True
         return True
 
     def _receive(self, response: Response) -> CommandGenerator[None]:

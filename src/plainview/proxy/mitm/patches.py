@@ -26,7 +26,7 @@ READ: dict[type, str] = {
     layer.Layer: "_paused _paused_event_queue context",
     http.HttpLayer: "command_sources connections streams waiting_for_establishment",
     http.HttpStream: (
-        "child_layer client_state server_state request_body_buf response_body_buf check_killed state_done state_errored"
+        "child_layer client_state server_state request_body_buf response_body_buf state_done state_errored"
     ),
     http.Http1Connection: "body_reader buf done request state stream_id",
     _http1.ReceiveBuffer: "_data",
