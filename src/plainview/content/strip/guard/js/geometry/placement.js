@@ -2,7 +2,7 @@
 
 import { DOMMatrix, abs, boxesOf, max, min, offsetHeightOf, offsetWidthOf, parseFloat } from "../page/natives.js";
 import { namespaceOf, scrollLeftOf, scrollTopOf, scrollXOf, scrollYOf, documentOf, viewOf } from "../page/natives.js";
-import { across, down, lengthsIn, pixels, rect } from "./rect.js";
+import { across, down, lengthsIn, pixels, plainRect, rect } from "./rect.js";
 
 /** @import {Look} from "../sight/look.js" */
 /** @import {Point, Rect} from "./rect.js" */
@@ -200,6 +200,24 @@ function placeElement(look) {
 export function placementOf(look) {
   if (look.placement !== undefined) return look.placement;
   return (look.placement = look.pseudo ? (look.outOfFlow ? placePseudo(look) : null) : placeElement(look));
+}
+
+/**
+ * An inline element in several pieces is painted as one strip, which is then cut up.
+ * @type {(look: Look) => {bounds: Rect, place: Placement}[]}
+ */
+export function piecesOf(look) {
+  const isStrip = look.display === "inline" && !look.pseudo && turnOf(look).isIdentity;
+  const flow = isStrip && ["direction", "writing-mode", "box-decoration-break", "zoom"].map((name) => look.get(name));
+  if (`${flow}` !== "ltr,horizontal-tb,slice,1") return [];
+  const pieces = [...boxesOf(look.element)].map(plainRect);
+  const length = pieces.reduce((sum, piece) => sum + across(piece), 0);
+  let start = 0;
+  return pieces.map((bounds) => {
+    const matrix = IDENTITY.translate(bounds.left - start, bounds.top);
+    start += across(bounds);
+    return { bounds, place: new Placement(rect(0, 0, length, down(bounds)), matrix) };
+  });
 }
 
 /**

@@ -59,14 +59,14 @@ export function maskStrength(look, mask) {
 
 /**
  * What it lets through at each point, as a share of that most.
- * @type {(look: Look) => Stencil | undefined}
+ * @type {(look: Look, place: import("../geometry/placement.js").Placement) => Stencil | undefined}
  */
-export function maskStencil(look) {
+export function maskStencil(look, place) {
   const layers = itemsOf(look.mask).map((image, index) => {
     const source = maskSource(look, image);
     const name = setting(look, "mask-composite", index);
     const byLuminance = setting(look, "mask-mode", index) === "luminance";
-    const paint = source && layerPaint(look, "mask", index, source);
+    const paint = source && layerPaint(look, "mask", index, source, place);
     return paint && { paint, byLuminance, composite: COMPOSITES[OLD_COMPOSITES[name] ?? name] };
   });
   if (!layers.every((layer) => layer && layer.composite)) return undefined;

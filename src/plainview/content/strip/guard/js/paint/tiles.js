@@ -79,13 +79,14 @@ function tiled(tile, repeat, source) {
  * @param {"background" | "mask"} kind
  * @param {number} index
  * @param {Picture | string} source a picture or a gradient
+ * @param {import("../geometry/placement.js").Placement} [piece] of an inline element that has several
  * @returns {Paint | undefined}
  */
-export function layerPaint(look, kind, index, source) {
+export function layerPaint(look, kind, index, source, piece) {
   // The body's background fills the page, unless the root has one.
   const fillsPage = kind === "background" && (!look.parent || (look.tag === "body" && !look.parent.ground));
   const holder = fillsPage ? (look.parent ?? look) : look;
-  const place = placementOf(holder);
+  const place = piece ?? placementOf(holder);
   const [size, position, repeat, origin, clip] = ["size", "position", "repeat", "origin", "clip"].map((name) =>
     setting(look, `${kind}-${name}`, index),
   );

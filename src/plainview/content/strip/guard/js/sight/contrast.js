@@ -188,6 +188,18 @@ export const behindLine = (line, backdrop) =>
   line.ground === line ? paintLayer(backdrop, line, true, true) : backdrop;
 
 /**
+ * Whether something lies between a text and the ancestor whose background fills its letters. Opaque ink alone
+ * leaves a fringe of that.
+ * @type {(look: Look, outer: Look, hasInset: boolean) => boolean}
+ */
+function hidesFill(look, outer, hasInset) {
+  if (hasInset && colorOf(look.ink)[3] * look.opacity >= OPAQUE * outer.opacity) return true;
+  const { ground } = look;
+  if (!ground || ground === outer || ground.opacity < outer.opacity / 2) return false;
+  return ground.fill.startsWith("rgb(") || coatsOf(ground).some((coat) => coat?.every((color) => color[3] >= OPAQUE));
+}
+
+/**
  * The rarer ways in which text shows although its own colour does not.
  * @type {(look: Look, backdrop: Backdrop, scene: Scene, box?: Rect) => boolean}
  */
@@ -206,10 +218,7 @@ export function effectShows(look, backdrop, scene, box) {
   let hasInset = false;
   for (let outer = /** @type {Look | null} */ (look); outer; outer = outer.parent) {
     if (outer.ground === outer && outer.get("background-clip").includes("text")) {
-      // Even under opaque ink it leaves a fringe, unless something lies between.
-      const isInkedOver = colorOf(look.ink)[3] * look.opacity >= OPAQUE * outer.opacity;
-      const isPaintedOver =
-        (look.ground !== outer && (isInkedOver || look.ground?.fill.startsWith("rgb("))) || (isInkedOver && hasInset);
+      const isPaintedOver = hidesFill(look, outer, hasInset);
       return (
         outer.opacity > 0.08 &&
         !isPaintedOver &&

@@ -78,7 +78,9 @@ export function isClipped(look, box, scene) {
 /** @param {Look} look */
 export function isFaded(look) {
   // A background that fills the letters does not fade with them.
-  const { opacity } = look.opacity < 0.05 && look.ground?.fillsOnlyText && !look.outOfFlow ? look.ground : look;
+  let { ground, opacity } = look;
+  while (opacity < 0.05 && ground && ground.opacity < 0.05) ground = ground.under;
+  if (opacity < 0.05 && ground?.fillsOnlyText && !look.outOfFlow) opacity = ground.opacity;
   if (opacity < 0.05 || look.lacksGlyphs || look.struckOut) return true;
   if (look.blur && look.blur > look.fontSize / 4) return true;
   return look.card !== null && spatialTransform(look.card).m33 < 0;

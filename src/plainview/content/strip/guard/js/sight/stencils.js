@@ -2,7 +2,7 @@
 
 import { maskStencil } from "../paint/masks.js";
 import { abs, min } from "../page/natives.js";
-import { layoutBox, mapping, namedBox, placementOf } from "../geometry/placement.js";
+import { layoutBox, mapping, namedBox, piecesOf, placementOf } from "../geometry/placement.js";
 import { across, down, holds, lengthsIn, pixels } from "../geometry/rect.js";
 import { referencedStencil } from "./references.js";
 import { basicShape, roundBox } from "../geometry/shapes.js";
@@ -79,11 +79,15 @@ export const clipPathStencil = (look, path) =>
 /** @type {(look: Look) => Stencil} */
 export const stencilOfMask = (look) =>
   whenAsked(() => {
-    const place = placementOf(look);
-    if (!place) return undefined;
-    return look.mask.startsWith('url("#')
-      ? referencedStencil(look.element, look.mask, "mask", place)
-      : maskStencil(look);
+    const whole = placementOf(look);
+    if (look.mask.startsWith('url("#'))
+      return whole ? referencedStencil(look.element, look.mask, "mask", whole) : undefined;
+    if (whole) return maskStencil(look, whole);
+    const pieces = piecesOf(look).map(({ bounds, place }) => ({
+      bounds,
+      stencil: whenAsked(() => maskStencil(look, place)),
+    }));
+    return (point) => pieces.find(({ bounds }) => holds(bounds, point))?.stencil(point) ?? NaN;
   });
 
 /**
