@@ -188,7 +188,7 @@ def test_a_false_charset_hides_nothing(charset, text):
 def test_xhtml_gets_the_prelude_as_xml():
     """The script's text is the same once parsed, so its hash holds."""
     body = run(XHTML.format(""), "application/xhtml+xml", "document", prelude="<script>a<b&&c</script>").body
-    assert etree.fromstring(body)[0][0].text == "a<b&&c"
+    assert etree.fromstring(body)[0].text == "a<b&&c"
 
 
 def test_an_entity_is_never_read_from_a_file(tmp_path):
