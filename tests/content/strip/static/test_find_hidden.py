@@ -62,6 +62,11 @@ def test_quirky_table_resets_font_size():
     assert texts("<div style='font-size:0'><table><tr><td>a</table></div>") == []
 
 
+def test_quirky_table_takes_the_colour_of_the_body():
+    assert texts("<font color=white><table><tr><td>a</table></font>") == []
+    assert texts("<body text=white><font color=black><table><tr><td>a</table></font>") == ["a"]
+
+
 @pytest.mark.parametrize(
     ("markup", "expected"),
     [

@@ -155,7 +155,8 @@ class Placement:
         if not box.display.startswith("inline") and any(parent.indent) and math.isfinite(sum(parent.indent)):
             parent = parent._replace(start=_sum(parent.start, (-parent.indent[0], -parent.indent[1])))
         before, after = (_measure(box, f"margin-{side}", self._margin_base(parent)) for side in (axis.start, axis.end))
-        if box.display.startswith("table-"):  # Most parts of a table have no margins.
+        # Most parts of a table have no margins, and a box that floats right is not moved by its left one.
+        if box.display.startswith("table-") or (axis is ACROSS and box.values.get("float") in ("right", "inline-end")):
             before, after = ((min(low, 0.0), max(high, 0.0)) for low, high in (before, after))
         fills = axis is ACROSS and box.kind == "block"
         room = (parent.size[0] - before[1] - after[1] if fills else 0.0, parent.size[1] - before[0] - after[0])

@@ -125,11 +125,18 @@ class Styles(dict[int, Style]):
             has_no_height = (is_flat and self._holds_only_text(element)) or (
                 box.among == "shut" and is_first and not box.out_of_flow
             )
-            style = _compute(parent.context, box, text, variables, has_no_height)
+            style = _compute(self._inherited(parent.context, element), box, text, variables, has_no_height)
             style.children = self._tables.setdefault(style.context, style.children)
         if is_shared:
             parent.children[signature] = style
         return style
+
+    def _inherited(self, context: Context, element: int) -> Context:
+        """In quirks mode a table takes its colour from the body, whatever lies between."""
+        page = self._page
+        if not (page.quirks and page.tags[element] == "table" and (bodies := page.trees[0].named.get("body"))):
+            return context
+        return context._replace(ink=context.ink._replace(color=self[bodies[0]].context.ink.color))
 
     def _holds_only_text(self, element: int) -> bool:
         """Whether everything inside is inline and unstyled, and so has no height but that of its lines."""

@@ -38,7 +38,7 @@ function elementShows(look, scene) {
       !image.complete &&
       look.opacity > 0 &&
       !look.outOfFlow &&
-      boxShows(look.parent ?? look, scene)
+      boxShows(look.parent?.block ?? look, scene)
     );
   // An element around floats has no height.
   return (
