@@ -160,11 +160,12 @@ export function inkShows(look, backdrop, share = 1) {
 }
 
 /**
- * The shadows in a style that keep the shape of the letters, and stay near them.
- * @type {(value: string, look: Look) => string}
+ * The shadows in a style that keep the shape of the letters, and stay near them but not under their stroke.
+ * @type {(value: string, look: Look, stroked?: number) => string}
  */
-const legibleShadows = (value, look) =>
+const legibleShadows = (value, look, stroked = 0) =>
   [...value.matchAll(SHADOW)]
+    .filter(([, , x, y, blur]) => max(abs(+x), abs(+y)) + +blur >= stroked)
     .filter(([, , x, y, blur]) => +blur < 1.5 * look.fontSize && max(abs(+x), abs(+y)) < MAX_SHADOW_OFFSET)
     .map(([, color]) => color)
     .join(" ");
@@ -207,7 +208,9 @@ export function effectShows(look, backdrop, scene, box) {
   const stroke = parseFloat(look.get("-webkit-text-stroke-width")) ? look.get("-webkit-text-stroke-color") : "";
   /** @type {(paints: string) => boolean} */
   const anyShows = (paints) => colorsIn(paints, look.tint).some((ink) => showsOn(ink, look.opacity, backdrop));
-  if (anyShows(`${legibleShadows(look.get("text-shadow"), look)} ${stroke}`)) return true;
+  const isOverpainted = coveringStroke(look, "-webkit-text-stroke-width", "-webkit-text-stroke-color");
+  const stroked = isOverpainted ? parseFloat(look.get("-webkit-text-stroke-width")) / 2 : 0;
+  if (anyShows(`${legibleShadows(look.get("text-shadow"), look, stroked)} ${stroke}`)) return true;
   const line = scene.pseudoLookOf(look.block, "::first-line");
   const isRecoloured = line.get("color") !== look.block.get("color");
   if (!look.pseudo && (isRecoloured || line.ground === line) && !(box && startsLower(look.block, box))) {

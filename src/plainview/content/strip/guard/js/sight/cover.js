@@ -166,6 +166,8 @@ export function viewOfContent(node, look, box, others, scene) {
   clips.forEach(({ stencil }, i) => stencil && planeOf(scrollerOf(clips.slice(i + 1))).stencils.push(stencil));
   for (const other of others) {
     if (!other.parent || (other.pseudo === "::backdrop" && contentOrder(look, node)[0].level === Infinity)) continue;
+    // Of what an element paints around itself, only an outline comes after its picture.
+    if (other.halo?.host === look && other.halo.kind !== "outline") continue;
     const scroller = clipsOf(other, scene).find((clip) => clip.travel && clip.owner !== other && clips.includes(clip));
     const plane = planeOf(scroller);
     if (!overlaps(plane.area, other.box) || compareOrder(boxOrder(other), contentOrder(look, node)) < 0) continue;
