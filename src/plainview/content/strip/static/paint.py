@@ -160,7 +160,7 @@ def ground_style(parent: Ground, box: Box, ink: Ink, painted: Palette, *, strays
 def _color_filters(box: Box) -> str:
     if box.has("mix-blend-mode"):
         return UNKNOWN
-    steps = split(box.values["filter"], " ") if box.has("filter") else ()
+    steps = split(box.values["filter"], " ") if box.has("filter") and box.kind != "contents" else ()
     return " ".join(step for step in steps if function(step)[0] not in ("opacity", "blur"))
 
 

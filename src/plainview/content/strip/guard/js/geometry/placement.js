@@ -221,6 +221,15 @@ export function piecesOf(look) {
 }
 
 /**
+ * A clip shape on such an element is laid out on its first piece alone, which is empty if a block comes first.
+ * @param {Look} look
+ */
+export function firstPieceOf(look) {
+  const [first] = piecesOf(look);
+  return first && new Placement(rect(0, 0, across(first.bounds), down(first.bounds)), first.place.matrix);
+}
+
+/**
  * The bounds of a part of an element, which `find` works out from the border box.
  * @type {(look: Look, find: (box: Rect) => Rect) => Rect}
  */

@@ -2,7 +2,7 @@
 
 import { maskStencil } from "../paint/masks.js";
 import { abs, min } from "../page/natives.js";
-import { layoutBox, mapping, namedBox, piecesOf, placementOf } from "../geometry/placement.js";
+import { firstPieceOf, layoutBox, mapping, namedBox, piecesOf, placementOf } from "../geometry/placement.js";
 import { across, down, holds, lengthsIn, pixels } from "../geometry/rect.js";
 import { referencedStencil } from "./references.js";
 import { basicShape, roundBox } from "../geometry/shapes.js";
@@ -69,7 +69,7 @@ export function boxStencil(look, name) {
 /** @type {(look: Look, path: string) => Stencil} */
 export const clipPathStencil = (look, path) =>
   whenAsked(() => {
-    const place = placementOf(look);
+    const place = placementOf(look) ?? firstPieceOf(look);
     if (!place) return undefined;
     if (path.startsWith("url")) return referencedStencil(look.element, path, "clipPath", place);
     const isInside = basicShape(path, namedBox(look, place.box, path)).holds;
