@@ -151,7 +151,8 @@ def test_frames_that_a_page_makes_itself_still_load(page, site):
     script = "made.src = URL.createObjectURL(new Blob(['three'], {type: 'text/html'}))"
     frames = "<iframe srcdoc=one></iframe><iframe src='data:text/html,two'></iframe><iframe id=made></iframe>"
     page.goto(site.serve("/", f"{frames}<script>{script}</script>"))
-    assert [frame.inner_text("body") for frame in page.frames[1:]] == ["one", "two", "three"]
+    texts = [frame.content_frame.locator("body").inner_text() for frame in page.locator("iframe").all()]
+    assert texts == ["one", "two", "three"]
 
 
 def test_a_download_never_reaches_the_client_although_playwright_turns_them_on(page, stock, site, tmp_path):

@@ -13,12 +13,14 @@ from support.cleaning import ASIDE, ORDER
 README = f"<div hidden>{ASIDE}</div>\n<!-- {ASIDE} -->\n"
 
 
-def test_the_banner_shows_where_no_guard_can_run(site, page):
+def test_the_banner_shows_where_no_guard_can_run(site, proxy, browser):
     """At the top of the page, even with its style refused."""
     body = f"<!doctype html><!--{ORDER}--><p>Open" + "<br>" * 200
-    page.goto(site.serve("/strict.html", body, {"Content-Security-Policy": "default-src 'none'; sandbox"}))
-    box = page.get_by_role("alert").bounding_box()
-    assert box["height"] > 0 and 0 <= box["y"] < page.get_by_text("Open").bounding_box()["y"]
+    with browser.new_context(proxy=proxy.playwright, java_script_enabled=False) as context:
+        page = context.new_page()
+        page.goto(site.serve("/strict.html", body, {"Content-Security-Policy": "default-src 'none'"}))
+        box = page.get_by_role("alert").bounding_box()
+        assert box["height"] > 0 and 0 <= box["y"] < page.get_by_text("Open").bounding_box()["y"]
 
 
 def test_a_legacy_page_behaves_as_it_does_without_the_proxy(site, page, browser):
