@@ -32,7 +32,7 @@ from plainview.proxy.runtime import Runtime
 from plainview.proxy.stage import Stage
 from plainview.proxy.stages.block.dial import Dial
 from plainview.proxy.stages.task_state import TaskState
-from plainview.system.listening import LOOPBACK, listen, url_of
+from plainview.system.listening import LOOPBACK, reserve, url_of
 from plainview.system.other_proxy import ignored_proxy_advice, is_own_address
 from plainview.system.state_dir import CA_FILE, policy_to_load, prepare_state_dir
 from plainview.tasks import StoreError
@@ -83,21 +83,25 @@ async def serve(config: ProxyConfig) -> None:
     """Serve until SIGTERM or SIGINT. Raises PlainviewError if the proxy can't start."""
     policy = config.load_policy()
     configure_logging(mask_personal_data=policy.audit.mask_personal_data)
-    listen(config.host, config.port, "--port").close()
-    state_dir = prepare_state_dir(config.state_dir)
     with contextlib.ExitStack() as stack:
-        try:
-            ports, gateway = config.reserved_ports, bool(config.gateway)
-            runtime = Runtime(
-                policy, state_dir, ports, config.store, gateway=gateway, policy_file=config.policy, client=config.client
-            )
-            stack.callback(runtime.close)
-            if config.audit_copy:
-                stack.enter_context(kept_copy(runtime.audit, state_dir, config.audit_copy))
-            server = _Server(config, runtime, stack)
-        except OSError as error:
-            raise PlainviewError(f"can't start in {state_dir}: {error.strerror or error}") from error
+        # Else the console, which takes any free port, could be given this one.
+        with reserve(config.port, "--port", config.host):
+            server = _prepared(config, policy, stack)
         await server.run()
+
+
+def _prepared(config: ProxyConfig, policy: Policy, stack: contextlib.ExitStack) -> "_Server":
+    state_dir, ports, gateway = prepare_state_dir(config.state_dir), config.reserved_ports, bool(config.gateway)
+    try:
+        runtime = Runtime(
+            policy, state_dir, ports, config.store, gateway=gateway, policy_file=config.policy, client=config.client
+        )
+        stack.callback(runtime.close)
+        if config.audit_copy:
+            stack.enter_context(kept_copy(runtime.audit, state_dir, config.audit_copy))
+        return _Server(config, runtime, stack)
+    except OSError as error:
+        raise PlainviewError(f"can't start in {state_dir}: {error.strerror or error}") from error
 
 
 class _Server:

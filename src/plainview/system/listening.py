@@ -25,20 +25,18 @@ def listen(host: str, port: int, option: str) -> socket.socket:
     try:
         return socket.create_server((host, port), family=_family(host))
     except OSError as error:
-        if error.errno == errno.EADDRNOTAVAIL:
-            raise PlainviewError(f"--listen {host}: this machine has no such address") from error
-        raise _unusable(port, option, error) from error
+        raise _unusable(host, port, option, error) from error
 
 
 @contextlib.contextmanager
-def reserve(port: int, option: str) -> Iterator[int]:
+def reserve(port: int, option: str, host: str = LOOPBACK) -> Iterator[int]:
     """Hold a port, or any for 0, without listening, so that a client which waits for it to open keeps waiting."""
-    with socket.socket() as holder:
+    with socket.socket(_family(host)) as holder:
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
-            holder.bind((LOOPBACK, port))
+            holder.bind((host, port))
         except OSError as error:
-            raise _unusable(port, option, error) from error
+            raise _unusable(host, port, option, error) from error
         yield holder.getsockname()[1]
 
 
@@ -62,7 +60,9 @@ def url_of(host: str, port: int, scheme: str = "http") -> str:
     return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"
 
 
-def _unusable(port: int, option: str, error: OSError) -> PlainviewError:
+def _unusable(host: str, port: int, option: str, error: OSError) -> PlainviewError:
+    if error.errno == errno.EADDRNOTAVAIL:
+        return PlainviewError(f"--listen {host}: this machine has no such address")
     cause = "is in use" if error.errno == errno.EADDRINUSE else f"can't be used ({error.strerror})"
     return PlainviewError(f"port {port} {cause}; choose another with {option}")
 
