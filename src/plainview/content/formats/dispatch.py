@@ -172,7 +172,8 @@ def _edit(
     media = media_type(document.content_type)
     is_json = kind == "json" or (kind == "source" and '"' in text and bool(split_json(text)) and file.kind != "table")
     least_marked = ALERT_RISK if is_json or kind == "events" else NOTE_RISK
-    with inspection.splicing(None if _prelude(inspection, document) else least_marked):
+    prelude = _prelude(inspection, document)
+    with inspection.splicing(None if prelude else least_marked):
         is_code = media.is_code or _SOURCE_NAME.search(file.name.lower()) or file.opening.lstrip().startswith("<")
         if inspection.settings.seal_secrets == "all" and not is_code:
             text = seal_text_secrets(inspection, text, is_json=is_json)
@@ -184,11 +185,7 @@ def _edit(
         elif kind == "markdown" and trail is not None:
             job = read_markdown_window(inspection, text)
         else:
-            job = (
-                _TEXTS[kind](inspection, text)
-                if kind in _TEXTS
-                else read_xml(inspection, text, _prelude(inspection, document))
-            )
+            job = _TEXTS[kind](inspection, text) if kind in _TEXTS else read_xml(inspection, text, prelude)
         text = inspection.run(job, text, where or ("text" if kind == "source" and not is_json else "")) if job else text
         is_prose = trail is not None and kind == "source" and not is_json and file.kind == "prose"
         is_plain = is_prose or (trail is not None and kind == "markdown")
