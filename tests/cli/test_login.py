@@ -113,16 +113,18 @@ def display(monkeypatch):
 @pytest.mark.usefixtures("state_file", "display")
 def test_a_person_signs_in_and_closes_the_window(proxy, site, monkeypatch):
     def person(page, _):
-        with page.expect_response("**/session"):
-            page.get_by_role("button").click()
+        page.get_by_role("button").click()
+        page.get_by_text("Welcome").wait_for()  # Closing a page that is still navigating may never return.
         page.close()
 
     url = site.serve("/login", "<form method=post action=/session><button>Sign in</button></form>")
     site.serve("/session", "<p>Welcome", {"Set-Cookie": f"sessionid={SESSION}; HttpOnly"})
     monkeypatch.setattr(Page, "wait_for_timeout", person)
     monkeypatch.setattr("plainview.browser.login._pressed_enter", lambda: False)
-    with ThreadPoolExecutor(1) as pool:  # This thread already runs a Playwright.
-        assert "kept by the proxy: sessionid" in pool.submit(login, proxy, url).result()
+    pool = ThreadPoolExecutor(1)  # This thread already runs a Playwright.
+    output = pool.submit(login, proxy, url)
+    pool.shutdown(wait=False)  # Waiting for a stuck browser would outlast the test's time-out, and hang the run.
+    assert "kept by the proxy: sessionid" in output.result()
     assert cookies_sent(proxy, site) == f"sessionid={SESSION}"
 
 
