@@ -92,8 +92,11 @@ def through_plainview(tmp_path_factory):
         site.serve("/basket", f"<p>Thank you.<p hidden>Staff only, please.<p>{INJECTION}")
         with page.expect_response("**/.plainview/scan"):
             page.goto(site.serve("/", "<p>Kettles for sale<form method=post action=/basket><button name=n>Add"))
-        with page.expect_response("**/.plainview/scan"):
+        with page.expect_response("**/.plainview/scan"), page.expect_response("**/basket") as basket:
             page.click("button")
+        # A trace that is stopped sooner lacks the page, or its body.
+        basket.value.body()
+        page.wait_for_url("**/basket", wait_until="networkidle")
         context.tracing.stop(path=folder / "trace.zip")
     return folder, acting(site.url)
 
